@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from patternscreen.core.budget import check_cpu_seconds
 from patternscreen.core.cohorts.cohort import Cohort
 from patternscreen.core.distances import Comparison, tree_work
 from patternscreen.core.errors import InputError
@@ -52,13 +53,9 @@ def plan_study(cohort: Cohort, metrics: Sequence[str] | None, k: int, options: O
         _choose_affordable(study)
     if study.neighbours > MAX_NEIGHBOURS:
         raise InputError(f"Patients times k times metrics is limited to {MAX_NEIGHBOURS:,}.", "/k")
-    if (total := sum(study.seconds.values())) > MAX_CPU_SECONDS:
-        slowest = max(study.seconds, key=study.seconds.__getitem__)
-        raise InputError(
-            f"This would take about {total:,.0f} CPU seconds; the limit is {MAX_CPU_SECONDS:,}. "
-            f"Leave out {slowest}, or send fewer patients.",
-            "/metrics",
-        )
+    slowest = max(study.seconds, key=study.seconds.__getitem__)
+    advice = f"Leave out {slowest}, or send fewer patients."
+    check_cpu_seconds(sum(study.seconds.values()), MAX_CPU_SECONDS, advice, "/metrics")
     return study
 
 

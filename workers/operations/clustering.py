@@ -6,6 +6,7 @@ import numpy as np
 from marshmallow import Schema, ValidationError, fields, post_load, validate
 
 from patternscreen.core.arrays import Floats, Matrix
+from patternscreen.core.budget import check_cpu_seconds
 from patternscreen.core.clustering.figures import clustering_figures
 from patternscreen.core.clustering.options import EMBEDDED_AXES, Extra, Linkage, Method, Options
 from patternscreen.core.clustering.results import Clustering
@@ -231,12 +232,8 @@ def _check_limits(request: Json, source: str) -> None:
             "points.",
             "/include",
         )
-    if (seconds := _cpu_seconds(request)) > MAX_CPU_SECONDS:
-        raise InputError(
-            f"This would take about {seconds:,.0f} CPU seconds; the limit is {MAX_CPU_SECONDS}. "
-            "Send fewer or smaller points, or try fewer clusters.",
-            f"/{source}",
-        )
+    advice = "Send fewer or smaller points, or try fewer clusters."
+    check_cpu_seconds(_cpu_seconds(request), MAX_CPU_SECONDS, advice, f"/{source}")
 
 
 def _run(request: Json, context: Context) -> Outcome:

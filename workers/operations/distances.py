@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from marshmallow import Schema, ValidationError, fields, post_load, validate
 
+from patternscreen.core.budget import check_cpu_seconds
 from patternscreen.core.distances import DISTANCES, Comparison, ItemKind, nearest, pairwise
 from patternscreen.core.distances.figures import distance_figures
 from patternscreen.core.distances.report import report
@@ -149,12 +150,7 @@ def _check_limits(request: Json) -> None:
             "Ask for the k nearest, or send x in parts.",
             "/x",
         )
-    if (seconds := _cpu_seconds(request)) > MAX_CPU_SECONDS:
-        raise InputError(
-            f"This would take about {seconds:,.0f} CPU seconds; the limit is {MAX_CPU_SECONDS}. "
-            "Send fewer or smaller items.",
-            "/x",
-        )
+    check_cpu_seconds(_cpu_seconds(request), MAX_CPU_SECONDS, "Send fewer or smaller items.", "/x")
     if request["include"]:
         _check_path_limits(request["comparison"], count)
 

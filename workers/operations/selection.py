@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from marshmallow import Schema, ValidationError, fields, post_load, validate
 
+from patternscreen.core.budget import check_cpu_seconds
 from patternscreen.core.errors import InputError
 from patternscreen.core.ranking.options import Model, RankingOptions
 from patternscreen.core.ranking.orderings import Orderings
@@ -113,12 +114,8 @@ class SelectionRequest(Schema):
         tied_in_pairs = Orderings.from_ranks(np.tile(np.arange(count) // 2.0, (len(inputs), 1)))
         seconds = seconds * count + estimate_seconds(model, tied_in_pairs, options)
         ranking.check_work(model, tied_in_pairs, options)
-        if seconds > MAX_CPU_SECONDS:
-            raise InputError(
-                f"This would take about {seconds:,.0f} CPU seconds; the limit is "
-                f"{MAX_CPU_SECONDS}. Send fewer data sets or candidates.",
-                "/datasets",
-            )
+        advice = "Send fewer data sets or candidates."
+        check_cpu_seconds(seconds, MAX_CPU_SECONDS, advice, "/datasets")
         library = request.get("library")
         return {"study": _Study(task, inputs, truths, candidates, library, model, options, seconds)}
 
