@@ -3,10 +3,10 @@
 from collections import Counter
 
 import numpy as np
-from sklearn.cluster import KMeans
 
 from patternscreen.core.arrays import Ints, Matrix
 from patternscreen.core.clustering.labels import in_order_of_appearance
+from patternscreen.core.clustering.lloyd import Lloyd
 
 RUNS = 10
 
@@ -18,11 +18,12 @@ def vote_on_groups(profiles: Matrix, count: int, seed: int) -> tuple[Ints, int]:
     """
     count = min(count, len({row.tobytes() for row in profiles}))
     outcomes, spreads = Counter[bytes](), {}
-    for state in np.random.SeedSequence(seed).generate_state(RUNS):
-        model = KMeans(count, n_init=1, random_state=state).fit(profiles)
-        outcome = in_order_of_appearance(model.labels_).tobytes()
+    lloyd, rng = Lloyd(profiles), np.random.default_rng(seed)
+    for _ in range(RUNS):
+        labels, inertia = lloyd.from_spread(count, rng)
+        outcome = in_order_of_appearance(labels).tobytes()
         outcomes[outcome] += 1
-        spreads[outcome] = model.inertia_
+        spreads[outcome] = inertia
     winner = min(outcomes, key=lambda outcome: (-outcomes[outcome], spreads[outcome]))
     labels = np.frombuffer(winner, np.int64)
     remoteness = np.bincount(labels, profiles.mean(axis=1)) / np.bincount(labels)

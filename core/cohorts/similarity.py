@@ -6,10 +6,9 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.stats import rankdata
-from sklearn.metrics import adjusted_rand_score
 
 from patternscreen.core.arrays import Floats, IntMatrix, Ints, Matrix
+from patternscreen.core.cohorts.agreement import adjusted_rand_index, ranks
 from patternscreen.core.cohorts.groups import vote_on_groups
 from patternscreen.core.cohorts.results import Agreement, MetricResult, Neighbour, Similarities
 from patternscreen.core.cohorts.study import POWERS, Study
@@ -106,7 +105,7 @@ def _summarise(
     return _Measured(
         MetricResult(neighbours, groups, votes),
         nearest,
-        rankdata(profiles[is_another]),
+        ranks(profiles[is_another]),
         profiles[landmarks],
     )
 
@@ -124,7 +123,7 @@ def _agreement(metrics: list[str], measured: dict[str, _Measured]) -> Agreement:
     is_constant = not (np.ptp(a.ranks) and np.ptp(b.ranks))
     return Agreement(
         metrics=metrics,
-        groups=float(adjusted_rand_score(a.result.groups, b.result.groups)),
+        groups=adjusted_rand_index(a.result.groups, b.result.groups),
         nearest=float(np.count_nonzero(np.diff(named) == 0) / a.nearest.size),
         distances=None if is_constant else float(np.corrcoef(a.ranks, b.ranks)[0, 1]),
     )

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from typing import Any, get_args
 
+import numpy as np
 from marshmallow import Schema, ValidationError, fields, post_load, validate
 
 from patternscreen.core.cohorts import study
@@ -150,9 +151,11 @@ def _example() -> Json:
 
 
 def _warm_up() -> None:
-    # These two reach every kernel, without the seconds that scikit-learn takes to import.
+    from patternscreen.core.cohorts.groups import vote_on_groups
+
     for metric in ("tree_edit", "pq_gram"):
         nearest(["{a{b}}", "{c}"], metric=metric, k=1)
+    vote_on_groups(np.eye(2), 2, seed=0)
 
 
 OPERATION = Operation(
