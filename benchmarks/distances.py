@@ -6,11 +6,13 @@ checks and parsing, and its answers are compared with a peer's.
 
 import argparse
 import json
+import os
 import time
 from collections.abc import Callable
 from functools import partial
 from itertools import combinations
 from pathlib import Path
+from timeit import repeat
 
 import numpy as np
 import ot
@@ -30,13 +32,25 @@ RNG = np.random.default_rng(0)
 ABSOLUTE_COST = {"inner_dist": "euclidean"}
 # The peers are timed on this many trees' pairs, since all would take them many seconds.
 PEER_TREES = 50
+# Rows, columns, length and window.
+DTW_MATRICES = (
+    (48, 48, 128, None),
+    (8, 8, 1000, None),
+    (200, 200, 24, None),
+    (13, 31, 333, None),
+    (100, 100, 128, 12),
+    (19, 45, 750, 37),
+    (1, 200, 100, 10),
+)
 
 Work = Callable[[], object]
+# From a count and a length, that many series.
+Source = Callable[[int, int], np.ndarray]
 
 
 def show(work: str, ours: float, peers: dict[str, float]) -> None:
     best = min(peers, key=peers.get)
-    print(f"{work:46}{ours * 1e3:10.3f} ms {peers[best] / ours:8.1f}x {best}", flush=True)
+    print(f"{work:52}{ours * 1e3:10.3f} ms {peers[best] / ours:8.1f}x {best}", flush=True)
 
 
 def race(work: str, ours: Work, **peers: Work) -> None:
@@ -50,50 +64,76 @@ def walks(count: int, length: int) -> np.ndarray:
     return (values - values.mean(axis=1, keepdims=True)) / values.std(axis=1, keepdims=True)
 
 
+def noise(count: int, length: int) -> np.ndarray:
+    return RNG.normal(size=(count, length))
+
+
+def stretches(strips: np.ndarray, count: int, length: int) -> np.ndarray:
+    starts = RNG.integers(strips.shape[1] - length + 1, size=(count, 1))
+    return strips[RNG.integers(len(strips), size=(count, 1)), starts + np.arange(length)]
+
+
+def sources(ecg_folder: Path | None) -> dict[str, Source]:
+    made = {"random walks": walks, "white noise": noise}
+    if not ecg_folder:
+        return made | {"whole numbers": lambda *shape: (1000 * walks(*shape)).round()}
+    with np.load(ecg_folder / "strips.npz") as stored:
+        microvolts = stored["microvolts"].astype(float)
+    return made | {
+        "ECG in mV": partial(stretches, microvolts / 1000),
+        "ECG in whole microvolts": partial(stretches, microvolts),
+    }
+
+
+def plain_dtaidistance(window: int | None) -> dict:
+    # Its window is one more than the largest |i - j|.
+    return ABSOLUTE_COST | {"window": window and window + 1, "use_pruning": False}
+
+
+def by_tsdistances(x, y, window: int | None) -> Work:
+    if isinstance(x, np.ndarray):
+        band = window / x.shape[1] if window else 1.0
+        return partial(tsdistances.dtw_distance, x, y, band=band, par=False)
+    # Its wrapper takes only arrays; the function behind it takes any lengths.
+    lists = [[item.tolist() for item in side] for side in (x, y)]
+    return partial(tsdistances.tsdistances.dtw, *lists, 1.0, False, "cpu")
+
+
 def race_dtw_matrix(work: str, x, y, window: int | None = None) -> None:
-    # dtaidistance's window is one more than the largest |i - j|.
-    options = ABSOLUTE_COST | {"window": window and window + 1, "use_pruning": False}
+    options = plain_dtaidistance(window)
     block = (0, len(x)), (len(x), len(x) + len(y))
     both = np.vstack([x, y]) if isinstance(x, np.ndarray) else x + y
     peers = {
         "dtaidistance": partial(
             dtw.distance_matrix_fast, both, block=block, compact=True, parallel=False, **options
-        )
+        ),
+        "tsdistances": by_tsdistances(x, y, window),
     }
-    if isinstance(x, np.ndarray):
-        band = window / x.shape[1] if window else 1.0
-        peers["tsdistances"] = partial(tsdistances.dtw_distance, x, y, band=band, par=False)
-    else:
-        # Its wrapper takes only arrays; the function behind it takes any lengths.
-        lists = [[item.tolist() for item in side] for side in (x, y)]
-        peers["tsdistances"] = partial(tsdistances.tsdistances.dtw, *lists, 1.0, False, "cpu")
     ours = partial(pairwise, x, y, metric="dtw", window=window)
     assert np.array_equal(ours().ravel(), peers["dtaidistance"]())
     race(work, ours, **peers)
 
 
-def dtw_matrices() -> None:
-    race_dtw_matrix("DTW 48x48, length 128", walks(48, 128), walks(48, 128))
-    race_dtw_matrix("DTW 8x8, length 1,000", walks(8, 1000), walks(8, 1000))
-    race_dtw_matrix("DTW 200x200, length 24", walks(200, 24), walks(200, 24))
-    mixed = [walks(1, length)[0] for length in RNG.integers(50, 200, 96)]
+def dtw_matrices(series: Source) -> None:
+    for rows, columns, length, window in DTW_MATRICES:
+        work = f"DTW {rows}x{columns:,}, length {length:,}, window {window}"
+        race_dtw_matrix(work, series(rows, length), series(columns, length), window)
+    mixed = [series(1, length)[0] for length in RNG.integers(50, 200, 96)]
     race_dtw_matrix("DTW 48x48, lengths 50-200", mixed[:48], mixed[48:])
-    race_dtw_matrix("DTW 100x100, length 128, window 12", walks(100, 128), walks(100, 128), 12)
-    race_dtw_matrix("DTW 1x200, length 100, window 10", walks(1, 100), walks(200, 100), 10)
 
 
-def dtw_pairs() -> None:
-    for length in (100, 500, 2500):
-        x, y = walks(1, length), walks(1, length)
+def dtw_pairs(series: Source) -> None:
+    for length, window in ((100, None), (500, None), (2500, None), (100, 10), (2500, 100)):
+        x, y = series(1, length), series(1, length)
         race(
-            f"DTW one pair, length {length:,}",
-            partial(pairwise, x, y, metric="dtw"),
-            dtaidistance=partial(dtw.distance_fast, x[0], y[0], use_pruning=False, **ABSOLUTE_COST),
-            tsdistances=partial(tsdistances.dtw_distance, x, y, par=False),
+            f"DTW one pair, length {length:,}, window {window}",
+            partial(pairwise, x, y, metric="dtw", window=window),
+            dtaidistance=partial(dtw.distance_fast, x[0], y[0], **plain_dtaidistance(window)),
+            tsdistances=by_tsdistances(x, y, window),
         )
 
 
-def dtw_nearest() -> None:
+def dtw_nearest(series: Source) -> None:
     def by_dtaidistance(queries, library, window, use_lb):
         options = ABSOLUTE_COST | {"window": window and window + 1}
         searches = (
@@ -102,7 +142,7 @@ def dtw_nearest() -> None:
         )
         return [search.best_match().idx for search in searches]
 
-    queries, library = walks(3, 128), walks(10_000, 128)
+    queries, library = series(3, 128), series(10_000, 128)
     for window in (None, 12):
         ours = partial(nearest, queries, library, metric="dtw", k=1, window=window)
         peer = partial(by_dtaidistance, queries, library, window)
@@ -183,13 +223,40 @@ def trees(path: Path | None) -> None:
     show(f"pq-gram, {len(texts)} trees, {pairs / grams_s:,.0f} pairs/s", grams_s, recorded)
 
 
+def threads() -> None:
+    """One large job on every core and on one. This is wall time, so it needs an idle machine."""
+    jobs = {
+        "dtw": walks(600, 128),
+        "manhattan": noise(3000, 500),
+        "emd": list(noise(600, 400)),
+        "tree_edit": [patient_tree() for _ in range(600)],
+    }
+    for metric, x in jobs.items():
+        one, every = (
+            min(repeat(partial(pairwise, x, metric=metric, threads=count), number=1, repeat=3))
+            for count in (1, os.cpu_count())
+        )
+        show(f"{metric}, {len(x):,} items, {os.cpu_count()} threads", every, {"one thread": one})
+
+
+def on_each(section: Callable[[Source], None], kinds: dict[str, Source]) -> None:
+    for kind, series in kinds.items():
+        print(f"On {kind}:")
+        section(series)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sections", nargs="*")
     parser.add_argument("--trees", type=Path, help='{"trees": [...]} in bracket notation')
+    parser.add_argument("--ecg", type=Path, help="a folder whose strips.npz holds `microvolts`")
     arguments = parser.parse_args()
-    plain = (dtw_matrices, dtw_pairs, dtw_nearest, vectors, emd, wasserstein)
-    sections = {each.__name__: each for each in plain} | {"trees": partial(trees, arguments.trees)}
+    sections = {
+        each.__name__: partial(on_each, each, sources(arguments.ecg))
+        for each in (dtw_matrices, dtw_pairs, dtw_nearest)
+    }
+    sections |= {each.__name__: each for each in (vectors, emd, wasserstein, threads)}
+    sections["trees"] = partial(trees, arguments.trees)
     for name in arguments.sections or sections:
         sections[name]()
 

@@ -1,4 +1,8 @@
-"""How every Numba kernel is compiled."""
+"""How every Numba kernel is compiled.
+
+Numba's cache notices a change only to a kernel's own file. After changing what it calls in another
+file, delete the caller's __pycache__.
+"""
 
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
@@ -17,6 +21,11 @@ def _compiler(**options: Any) -> Callable[[Function], Function]:
 def kernel(function: Function) -> Function:
     """Compile with IEEE arithmetic, so that NaN and infinity keep their meaning."""
     return _compiler()(function)
+
+
+def inlined_kernel(function: Function) -> Function:
+    """A kernel that is copied into its callers, where constant arguments then cost nothing."""
+    return _compiler(forceinline=True)(function)
 
 
 def finite_kernel(function: Function) -> Function:

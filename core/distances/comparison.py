@@ -10,7 +10,7 @@ from patternscreen.core.arrays import IntMatrix, Matrix
 from patternscreen.core.distances import tiles
 from patternscreen.core.distances.forest import read_trees
 from patternscreen.core.distances.grids import check_same_shape, read_grids
-from patternscreen.core.distances.items import check_same_length, read_sequences
+from patternscreen.core.distances.items import check_vectors, read_sequences, read_unchecked
 from patternscreen.core.distances.measurer import Measurer
 from patternscreen.core.distances.result import Unconverged
 from patternscreen.core.distances.table import ItemKind, find_distance
@@ -18,14 +18,10 @@ from patternscreen.core.distances.tiles import ReportProgress
 from patternscreen.core.errors import InputError
 
 _READERS: dict[ItemKind, Callable[[Any, str], Any]] = {
-    ItemKind.VECTOR: read_sequences,
+    ItemKind.VECTOR: read_unchecked,
     ItemKind.SEQUENCE: read_sequences,
     ItemKind.GRID: read_grids,
     ItemKind.TREE: read_trees,
-}
-_SIZE_CHECKS: dict[ItemKind, Callable[[Any, Any], None]] = {
-    ItemKind.VECTOR: check_same_length,
-    ItemKind.GRID: check_same_shape,
 }
 
 
@@ -36,7 +32,7 @@ def pairwise(x: Any, y: Any = None, *, metric: str, threads: int = 1, **options:
     Raises InputError for items or options that the metric cannot take, and for an iteration that
     does not converge, since a bare matrix could not say so.
     """
-    comparison = Comparison(x, y, metric, options)
+    comparison = Comparison(x, y, metric, options, may_defer=True)
     matrix = comparison.matrix(threads)
     comparison.require_convergence()
     return matrix
@@ -57,23 +53,31 @@ def nearest(
     Nearest first, and the lower index first among equals. The matrix is never held in memory.
     Without y, each item is among its own nearest unless `exclude_self`.
     """
-    comparison = Comparison(x, y, metric, options)
+    comparison = Comparison(x, y, metric, options, may_defer=True)
     found = comparison.nearest(k, exclude_self, threads)
     comparison.require_convergence()
     return found
 
 
 class Comparison:
-    """Checked items and options. Making one measures nothing and loads no kernel."""
+    """Checked items and options. Making one measures nothing and loads no kernel.
 
-    def __init__(self, x: Any, y: Any, metric: str, options: Mapping[str, Any]) -> None:
+    With `may_defer`, a bad value may be refused only while measuring, where that saves a pass.
+    """
+
+    def __init__(
+        self, x: Any, y: Any, metric: str, options: Mapping[str, Any], may_defer: bool = False
+    ) -> None:
         self.distance = find_distance(metric)
         self.options = self.distance.read_options(options)
-        read = _READERS[self.distance.item]
+        kind = self.distance.item
+        read = _READERS[kind]
         self.x = read(x, "x")
         self.y = self.x if y is None else read(y, "y")
-        if check_sizes := _SIZE_CHECKS.get(self.distance.item):
-            check_sizes(self.x, self.y)
+        if kind is ItemKind.VECTOR:
+            check_vectors(self.x, self.y, may_defer)
+        elif kind is ItemKind.GRID:
+            check_same_shape(self.x, self.y)
         self.shape = len(self.x), len(self.y)
         # Of every pair on one core. The matrix of x against itself takes half as long.
         self.estimated_seconds = self.distance.estimate_seconds(self.x, self.y, **self.options)

@@ -11,6 +11,9 @@ from patternscreen.core.errors import InputError
 
 # Sums of such numbers, and of their squares, cannot overflow.
 MAX_MAGNITUDE = 1e100
+_MAX_SQUARE = MAX_MAGNITUDE**2
+# Against fewer vectors than this, the time goes into reading the others from memory.
+FEW_VECTORS = 4
 
 
 @dataclass(slots=True)
@@ -39,14 +42,17 @@ class Items:
 
 def read_sequences(items: Any, name: str) -> Items:
     """`name` is the argument's, for messages."""
+    packed = read_unchecked(items, name)
+    check_finite(packed, name)
+    return packed
+
+
+def read_unchecked(items: Any, name: str) -> Items:
     if isinstance(items, np.ndarray) and items.ndim == 2 and items.size:
         length = items.shape[1]
         starts = np.arange(0, items.size + 1, length)
-        packed = Items(_floats(items, name).ravel(), starts, length, length)
-    else:
-        packed = pack(read_arrays(items, name, 1))
-    check_finite(packed, name)
-    return packed
+        return Items(_floats(items, name).ravel(), starts, length, length)
+    return pack(read_arrays(items, name, 1))
 
 
 def pack(vectors: list[Floats]) -> Items:
@@ -55,9 +61,12 @@ def pack(vectors: list[Floats]) -> Items:
     return Items(np.concatenate(vectors), starts, min(lengths), max(lengths))
 
 
-def check_same_length(x: Items, y: Items) -> None:
-    length = x.starts[1]
-    for name, items in (("x", x), ("y", y)):
+def check_vectors(x: Items, y: Items, may_defer: bool) -> None:
+    """With `may_defer`, many vectors against few are checked as they are measured, in one pass."""
+    length, skips_many = x.starts[1], may_defer and min(len(x), len(y)) < FEW_VECTORS
+    for name, items in [("x", x)] if x is y else [("x", x), ("y", y)]:
+        if not skips_many or len(items) < FEW_VECTORS:
+            check_finite(items, name)
         if not items.shortest == items.longest == length:
             odd = int(np.argmax(np.diff(items.starts) != length))
             raise InputError(
@@ -95,7 +104,7 @@ def _floats(numbers: Any, name: str) -> Floats:
 
 def check_finite(items: Items, name: str) -> None:
     # One quick pass clears nearly every input; NaN fails both comparisons.
-    if np.vdot(items.values, items.values) <= MAX_MAGNITUDE**2:
+    if np.vdot(items.values, items.values) <= _MAX_SQUARE:
         return
     faults = np.flatnonzero(~(np.abs(items.values) <= MAX_MAGNITUDE))
     if len(faults):

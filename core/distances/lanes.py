@@ -5,7 +5,6 @@ different pair in each lane. With this type they read like scalar code and keep 
 registers, whatever the loop vectoriser happens to recognise. LLVM maps it to any processor.
 
 Lanes take +, -, min, max, and == and != (which give 1 or 0); float lanes also take * and abs.
-Numba's cache does not notice a change to this file: delete __pycache__ after one.
 """
 
 import operator
@@ -17,8 +16,12 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
+from patternscreen.core.kernels import inlined_kernel
+
 _BITS = 256
+BYTES = _BITS // 8
 LANES = _BITS // 64
+FLOAT32_LANES = _BITS // 32
 INT16_LANES = _BITS // 16
 
 # A signature, and the function that emits its instructions.
@@ -58,6 +61,19 @@ def _store(_: Any, array: Any, index: Any, values: Any) -> Typed:
     return types.void(array, types.int64, _Lanes(array.dtype)), emit
 
 
+def _gather(_: Any, array: Any, index: Any, stride: Any) -> Typed:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        data = context.make_array(array)(context, builder, arguments[0]).data
+        vector, at = context.get_value_type(signature.return_type)(ir.Undefined), arguments[1]
+        for lane in range(vector.type.count):
+            value = builder.load(builder.gep(data, [at]))
+            vector = builder.insert_element(vector, value, cgutils.int32_t(lane))
+            at = builder.add(at, arguments[2])
+        return vector
+
+    return _Lanes(array.dtype)(array, types.int64, types.int64), emit
+
+
 def _splat(_: Any, value: Any) -> Typed:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         vector = context.get_value_type(signature.return_type)(ir.Undefined)
@@ -68,11 +84,34 @@ def _splat(_: Any, value: Any) -> Typed:
     return _Lanes(value)(value), emit
 
 
+def _splat_like(_: Any, array: Any, value: Any) -> Typed:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return _splat(_, array.dtype)[1](context, builder, signature, arguments[1:])
+
+    return _Lanes(array.dtype)(array, array.dtype), emit
+
+
+def _lane_count(_: Any, array: Any) -> Typed:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return context.get_constant(types.int64, _BITS // array.dtype.bitwidth)
+
+    return types.int64(array), emit
+
+
 def _lane(_: Any, values: Any, index: Any) -> Typed:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return builder.extract_element(*arguments)
 
     return values.dtype(values, types.int64), emit
+
+
+def _shift(_: Any, values: Any, entering: Any) -> Typed:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        count = arguments[0].type.count
+        order = ir.VectorType(cgutils.int32_t, count)([count, *range(count - 1)])
+        return builder.shuffle_vector(*arguments, order)
+
+    return values(values, values), emit
 
 
 def _popcount(_: Any, word: Any) -> Typed:
@@ -96,7 +135,7 @@ def _define(function: Callable[..., Any], arity: int, emit: Callable[..., Any]) 
 
 
 def _is_float(values: Any) -> bool:
-    return isinstance(values.type.element, ir.DoubleType)
+    return not isinstance(values.type.element, ir.IntType)
 
 
 def _compare(builder: Any, relation: str, a: Any, b: Any) -> Any:
@@ -110,8 +149,8 @@ def _indicator(builder: Any, relation: str, a: Any, b: Any) -> Any:
 
 def _absolute(builder: Any, values: Any) -> Any:
     signature = ir.FunctionType(values.type, [values.type])
-    fabs = cgutils.get_or_insert_function(builder.module, signature, f"llvm.fabs.v{LANES}f64")
-    return builder.call(fabs, [values])
+    name = f"llvm.fabs.v{values.type.count}{values.type.element.intrinsic_name}"
+    return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), [values])
 
 
 _define(operator.add, 2, lambda build, a, b: (build.fadd if _is_float(a) else build.add)(a, b))
@@ -127,8 +166,26 @@ _define(abs, 1, _absolute)
 # contiguous array, with no bounds check.
 load: Any = intrinsic(_load)
 store: Any = intrinsic(_store)
+# gather(array, index, stride) loads numbers that lie `stride` apart in memory.
+gather: Any = intrinsic(_gather)
 # splat(number) puts a number in every lane; lane(lanes, index) takes one out.
 splat: Any = intrinsic(_splat)
 lane: Any = intrinsic(_lane)
+# shift(lanes, entering) moves each number to the next lane; the first comes from `entering`.
+shift: Any = intrinsic(_shift)
+# splat_like(array, number) and lane_count(array) let one kernel serve arrays of several types.
+splat_like: Any = intrinsic(_splat_like)
+lane_count: Any = intrinsic(_lane_count)
 # popcount(word) counts the set bits of an int64.
 popcount: Any = intrinsic(_popcount)
+
+
+@inlined_kernel
+def load_row(matrix: Any, row: int) -> Any:
+    """From a matrix that has a column for each lane."""
+    return load(matrix, row * lane_count(matrix))
+
+
+@inlined_kernel
+def store_row(matrix: Any, row: int, values: Any) -> None:
+    store(matrix, row * lane_count(matrix), values)

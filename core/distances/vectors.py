@@ -3,11 +3,10 @@
 from typing import Any
 
 import numpy as np
-from scipy.spatial.distance import cdist
 
 from patternscreen.core.arrays import Floats, Matrix
-from patternscreen.core.distances.items import Items
-from patternscreen.core.distances.lanes import LANES, load, splat, store
+from patternscreen.core.distances.items import FEW_VECTORS, MAX_MAGNITUDE, Items, check_finite
+from patternscreen.core.distances.lanes import LANES, gather, lane, load, splat, store
 from patternscreen.core.distances.measurer import Measurer
 from patternscreen.core.kernels import kernel
 
@@ -16,9 +15,8 @@ COUNT = 0.0
 _QUICK_POWERS = (COUNT, 1.0, 2.0, 3.0, np.inf)
 # The items of y that the kernel compares at once: four sums, that do not wait for one another.
 _GROUP = 4 * LANES
-# For fewer rows than this, arranging y in groups costs more than it saves, and SciPy is quicker.
-_ROWS_WORTH_GROUPING = 6
-_SCIPY_NAMES = {COUNT: "hamming", 1.0: "cityblock", 2.0: "euclidean", np.inf: "chebyshev"}
+# A number this near to a valid one is valid: the gap is lost in rounding MAX_MAGNITUDE.
+_HARMLESS_GAP = MAX_MAGNITUDE**0.5
 # A sum of powers below this may have lost terms to underflow.
 _LEAST_SAFE_SUM = 1e-280
 
@@ -31,18 +29,26 @@ class Norm(Measurer):
 
     def block(self, rows: slice, columns: slice) -> Matrix:
         x, y, p = self.x.rows(rows), self.y.rows(columns), self.p
-        if min(len(x), len(y)) < _ROWS_WORTH_GROUPING and p in _SCIPY_NAMES:
-            found: Matrix = cdist(x, y, _SCIPY_NAMES[p])
-            return np.rint(found * x.shape[1]) if p == COUNT else found
-        out = np.empty((len(x), len(y)))
-        if p in _QUICK_POWERS:
-            _sum_powers(x, y, p, out)
-        else:
+        is_few = min(len(x), len(y)) < FEW_VECTORS
+        out = self._measure_few(x, y) if is_few else np.empty((len(x), len(y)))
+        if p not in _QUICK_POWERS:
             out.fill(np.nan)
+        elif not is_few:
+            _sum_powers(x, y, p, out)
         if p == 2:
             np.sqrt(out, out=out)
         elif 1 < p < np.inf:
             _take_roots(x, y, p, out)
+        return out
+
+    def _measure_few(self, x: Matrix, y: Matrix) -> Matrix:
+        """Also checks the values of the many, which `check_vectors` may have left to it."""
+        if len(x) > len(y):
+            return self._measure_few(y, x).T.copy()
+        out = np.empty((len(x), len(y)))
+        if not _stream_powers(x, y, self.p, out) < _HARMLESS_GAP:
+            check_finite(self.x, "x")
+            check_finite(self.y, "y")
         return out
 
 
@@ -83,6 +89,22 @@ def _sum_powers(x: Matrix, y: Matrix, p: float, out: Matrix) -> None:
             store(target, at + 3 * LANES, sum3)
             for member in range(members % _GROUP):
                 out[row, first + member] = sums[member]
+
+
+@kernel
+def _stream_powers(few: Matrix, many: Matrix, p: float, out: Matrix) -> float:
+    """Each lane reads straight through its own share of `many`. Returns the sum of all gaps."""
+    length, share, all_gaps = few.shape[1], len(many) // LANES, 0.0
+    for first in range(len(many) - (LANES - 1) * share):
+        for row in range(len(few)):
+            sums = gap_sums = splat(0.0)
+            for i in range(length):
+                gaps = splat(few[row, i]) - gather(many, first * length + i, share * length)
+                sums, gap_sums = _add(sums, gaps, p), gap_sums + abs(gaps)
+            for member in range(LANES):
+                out[row, first + member * share] = lane(sums, member)
+                all_gaps += lane(gap_sums, member)
+    return all_gaps
 
 
 @kernel

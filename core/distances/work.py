@@ -7,7 +7,7 @@ from patternscreen.core.distances.items import Items
 
 _VECTOR_VALUE_S = 0.3e-9
 _POWER_S = 30e-9
-_DTW_CELL_S = 0.45e-9
+_DTW_CELL_S = 0.35e-9
 _EMD_VALUE_S = 15e-9
 _PAIR_S = 10e-9
 
@@ -23,9 +23,10 @@ def minkowski(x: Items, y: Items, p: float) -> float:
 
 def dtw(x: Items, y: Items, window: int | None) -> float:
     rows, columns = len(x), len(y)
-    # Lanes stay empty only when both sides have few items.
-    cells = len(x.values) * len(y.values) * (1 + 3 / max(rows, columns))
+    cells: float = len(x.values) * len(y.values)
     if window is not None:
+        # Lanes stay empty when both sides have few items.
+        cells *= 1 + 3 / max(rows, columns)
         widest = max(window, x.longest - y.shortest, y.longest - x.shortest)
         cells *= min(1, (2 * widest + 4) * columns / len(y.values))
     return cells * _DTW_CELL_S + rows * columns * _PAIR_S

@@ -1,3 +1,5 @@
+from itertools import product
+
 import numpy as np
 import pytest
 
@@ -11,10 +13,13 @@ def walks(seed, count, shortest, longest):
     return [rng.normal(size=n).cumsum() for n in rng.integers(shortest, longest + 1, count)]
 
 
-@pytest.mark.parametrize("window", [None, 0, 1, 3, 10, 1000])
-@pytest.mark.parametrize("lengths", [(1, 6), (1, 40), (24, 24)])
-def test_equals_the_definition_bit_for_bit(window, lengths):
+@pytest.mark.parametrize("window", [None, 0, 1, 2, 3, 10, 23, 1000])
+@pytest.mark.parametrize("lengths", [(1, 6), (1, 40), (23, 23), (24, 24)])
+@pytest.mark.parametrize("is_whole", [False, True])
+def test_equals_the_definition_bit_for_bit(window, lengths, is_whole):
     x, y = walks(0, 7, *lengths), walks(1, 11, *lengths)
+    if is_whole:
+        x, y = ([(1000 * walk).round() for walk in side] for side in (x, y))
     expected = np.array([[plain.dtw(a, b, window) for b in y] for a in x])
     assert np.array_equal(pairwise(x, y, metric="dtw", window=window), expected)
     indices, distances = nearest(x, y, metric="dtw", k=3, window=window)
@@ -22,12 +27,29 @@ def test_equals_the_definition_bit_for_bit(window, lengths):
     assert np.array_equal(distances, np.sort(expected)[:, :3])
 
 
+def test_one_pair_spread_over_the_lanes_equals_the_definition():
+    for n, m in product(range(1, 19), repeat=2):
+        x, y = walks(n, 2, n, n), walks(100 + m, 2, m, m)
+        expected = [[plain.dtw(a, b, None) for b in y] for a in x]
+        assert pairwise(x, y, metric="dtw").tolist() == expected
+
+
+@pytest.mark.parametrize(
+    ("level", "length"),
+    [(2**16 - 1, 255), (2**16 - 1, 301), (2**24 + 1, 3), (0.1, 3)],
+    ids=["exact in float32", "sum too large", "sample too large", "not whole"],
+)
+def test_float32_is_used_only_where_it_is_exact(level, length):
+    x, y = np.zeros((1, length)), np.full((9, length), level)
+    assert (pairwise(x, y, metric="dtw") == plain.dtw(x[0], y[0], None)).all()
+
+
 def test_threads_and_symmetry_change_nothing():
     x = walks(2, 70, 50, 90)
     assert np.array_equal(pairwise(x, metric="dtw", threads=3), pairwise(x, x, metric="dtw"))
 
 
-@pytest.mark.parametrize("window", [None, 0, 4])
+@pytest.mark.parametrize("window", [None, 0, 1, 4])
 @pytest.mark.parametrize("lengths", [(1, 5), (20, 45), (33, 33)])
 @pytest.mark.parametrize("k", [1, 7])
 def test_pruning_loses_no_neighbour(window, lengths, k):

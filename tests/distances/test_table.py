@@ -20,6 +20,10 @@ OTHER_OPTIONS = [
     ("pq_gram", {"p": 3, "q": 2, "normalization": "dice"}),
     ("pq_gram", {"p": 10, "q": 10}),
 ]
+VECTOR_METRICS = [
+    *[(name, {}) for name, distance in DISTANCES.items() if distance.item is ItemKind.VECTOR],
+    ("minkowski", {"p": 2.5}),
+]
 
 
 def sample(metric, count, seed=0):
@@ -112,6 +116,29 @@ def test_read_only_and_strided_arrays_are_taken_and_left_alone():
 def test_a_missing_value_is_named(value):
     with pytest.raises(InputError, match=rf"y\[1\] holds {value}"):
         pairwise([[1]], [[1, 2], [3, value]], metric="dtw")
+
+
+@pytest.mark.parametrize("value", [np.nan, -np.inf, 2e100])
+@pytest.mark.parametrize(("metric", "options"), VECTOR_METRICS)
+@pytest.mark.parametrize("row", range(7))
+def test_a_bad_value_is_found_in_many_vectors_against_one(metric, options, value, row):
+    one, many = np.full((1, 5), 1e100), np.full((7, 5), 1e100)
+    assert not pairwise(one, many, metric=metric, **options).any()
+    many[row, row % 5] = value
+    with pytest.raises(InputError, match=rf"y\[{row}\] holds"):
+        pairwise(one, many, metric=metric, **options)
+    with pytest.raises(InputError, match=rf"x\[{row}\] holds"):
+        nearest(many, one, metric=metric, k=1, **options)
+    with pytest.raises(InputError, match=rf"y\[{row}\] holds"):
+        Comparison(one, many, metric, options)
+
+
+@pytest.mark.parametrize(("metric", "options"), VECTOR_METRICS)
+def test_a_distance_does_not_depend_on_the_other_vectors(metric, options):
+    x, y = np.random.default_rng(0).normal(size=(2, 23, 37))
+    matrix = pairwise(x, y, metric=metric, **options)
+    assert np.array_equal(pairwise(x[:2], y, metric=metric, **options), matrix[:2])
+    assert np.array_equal(pairwise(x, y[:3], metric=metric, **options), matrix[:, :3])
 
 
 def test_checking_a_request_loads_no_heavy_library():

@@ -196,9 +196,10 @@ def _warm_up() -> None:
         items = samples.get(distance.item, levels)
         # Of the algorithms for grids, only the iterations use a kernel.
         options: Json = {"algorithm": "2m"} if distance.item is ItemKind.GRID else {}
-        pairwise(items, items[:], metric=distance.name, **options)
+        for count in (1, len(items)):
+            pairwise(items[:count], items[:count], metric=distance.name, **options)
     for k in (1, 2):
-        nearest(levels, metric="dtw", k=k)
+        nearest(levels / 2, metric="dtw", k=k)
     report(Comparison(levels, None, "dtw", {}), k=1, with_paths=True)
 
 
