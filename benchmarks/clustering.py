@@ -1,40 +1,29 @@
-"""Clustering beside the same steps in scikit-learn and SciPy; the paper's examples; ECG phases.
+"""Clustering beside the same steps in scikit-learn and SciPy, and on shapes with a known answer.
 
 python -m benchmarks.clustering speed [--points N]
-python -m benchmarks.clustering examples
-python -m benchmarks.clustering splices STRIPS    # a folder with strips.csv and strips.npz
-python -m benchmarks.clustering record RECORD     # a WFDB record with rhythm annotations
+python -m benchmarks.clustering examples [--first-seed N]
 """
 
 import argparse
-import csv
-from collections import Counter, defaultdict
 from functools import partial
-from pathlib import Path
 from typing import get_args
 
 import numpy as np
-import wfdb
 from scipy.cluster import hierarchy
 from scipy.spatial.distance import pdist, squareform
 from sklearn.cluster import DBSCAN, KMeans
 from sklearn.metrics import adjusted_rand_score, silhouette_score
+from sklearn.neighbors import NearestNeighbors
 
-from benchmarks.recordings import zipped_record
 from benchmarks.timing import cpu_seconds
 from patternscreen.core.clustering.analysis import cluster
+from patternscreen.core.clustering.dbscan import radius_at_knee
 from patternscreen.core.clustering.evidence import ENSEMBLE_ITERATIONS
 from patternscreen.core.clustering.options import Linkage, Options
 from patternscreen.core.clustering.space import Space
-from patternscreen.core.ecg.phases.options import PhaseOptions
-from patternscreen.core.ecg.phases.study import find_phases
-from patternscreen.core.ecg.readers.files import read_recording
-from patternscreen.core.ecg.readers.options import FileOptions
-from patternscreen.core.ecg.recording import Lead, Recording, Subject
-from tests.clustering.samples import cigars, four_gaussians
+from tests.clustering.samples import SHAPES, four_gaussians
 
-SEEDS, SPLICES = 30, 30
-STRIP_RATE_HZ, FEWEST_STRIPS = 250, 8
+SEEDS = 30
 EVIDENCE = "evidence_accumulation"
 
 
@@ -51,9 +40,9 @@ def plain_evidence(points):
     return cut_by_lifetime(hierarchy.average(1 - squareform(votes, checks=False) / 75))
 
 
-def plain_hierarchical(points):
+def plain_hierarchical(points, linkages):
     distances = pdist(points)
-    trees = (hierarchy.linkage(distances, name) for name in get_args(Linkage))
+    trees = (hierarchy.linkage(distances, name) for name in linkages)
     return cut_by_lifetime(max(trees, key=lambda tree: hierarchy.cophenet(tree, distances)[0]))
 
 
@@ -63,9 +52,22 @@ def plain_kmeans(points):
 
 
 def plain_dbscan(points, radius):
+    radius = radius or radius_at_knee(NearestNeighbors().fit(points).kneighbors(points)[0][:, -1])
     labels = DBSCAN(radius).fit_predict(points)
-    silhouette_score(points, labels, sample_size=2000, random_state=0)
+    if labels.any():
+        silhouette_score(points, labels, sample_size=2000, random_state=0)
     return labels
+
+
+def races(radius):
+    yield "evidence accumulation", EVIDENCE, Options(), plain_evidence
+    yield "evidence accumulation, average", EVIDENCE, Options(linkage="average"), plain_evidence
+    for linkage in (None, "single", "average", "ward"):
+        plain = partial(plain_hierarchical, linkages=[linkage] if linkage else get_args(Linkage))
+        yield f"hierarchical, {linkage or 'best'}", "hierarchical", Options(linkage=linkage), plain
+    yield "k-means", "kmeans", Options(), plain_kmeans
+    for name, given in (("DBSCAN", radius), ("DBSCAN, knee", None)):
+        yield name, "dbscan", Options(radius=given), partial(plain_dbscan, radius=given)
 
 
 def speed(count):
@@ -73,17 +75,13 @@ def speed(count):
     for axes, radius in ((4, 0.5), (53, 6.0)):
         points = four_gaussians(rng, count // 4)[0]
         points = np.hstack([points, 0.7 * rng.normal(size=(len(points), axes - 4))])
-        for method, options, plain in (
-            (EVIDENCE, Options(linkage="average"), plain_evidence),
-            ("hierarchical", Options(), plain_hierarchical),
-            ("kmeans", Options(), plain_kmeans),
-            ("dbscan", Options(radius=radius), partial(plain_dbscan, radius=radius)),
-        ):
-            work = partial(labels_of, method, points, options)
-            ours, peer = cpu_seconds(work, partial(plain, points), turns=1)
+        for name, method, options, plain in races(radius):
+            rivals = partial(labels_of, method, points, options), partial(plain, points)
+            agreement = adjusted_rand_score(*(rival() for rival in rivals))
+            ours, peer = cpu_seconds(*rivals, turns=1)
             print(
-                f"{method}, {len(points)} x {axes}: {ours:.2f} s, plainly {peer:.2f} s "
-                f"({peer / ours:.1f} times)",
+                f"{name}, {len(points)} x {axes}: {ours:.2f} s, plainly {peer:.2f} s "
+                f"({peer / ours:.1f} times), adjusted Rand index {agreement:.3f}",
                 flush=True,
             )
 
@@ -92,83 +90,29 @@ def labels_of(method, points, options):
     return cluster(method, Space(points), options)[0].labels
 
 
-def examples():
-    for example in (four_gaussians, cigars):
-        for linkage in (None, "single", "average"):
-            recovered = 0
-            for seed in range(SEEDS):
-                points, truth = example(np.random.default_rng(100 + seed))
+def examples(first_seed):
+    for shape in SHAPES:
+        recovered = dict.fromkeys([None, "single", "average"], 0)
+        for seed in range(SEEDS):
+            points, truth = shape(np.random.default_rng(first_seed + seed))
+            for linkage in recovered:
                 labels = labels_of(EVIDENCE, points, Options(linkage=linkage, seed=seed))
-                recovered += labels.max() == 3 and adjusted_rand_score(labels, truth) > 0.9
-            print(f"{example.__name__}, {linkage or 'default'}: {recovered} of {SEEDS}")
-
-
-def long_recordings(folder):
-    """Each patient's strips of one rhythm, end to end. Fibrillation has no beats to average."""
-    strips, found = np.load(folder / "strips.npz")["microvolts"] / 1000, defaultdict(list)
-    with (folder / "strips.csv").open() as table:
-        for row, strip in zip(csv.DictReader(table), strips, strict=True):
-            if "ventricular_fibrillation" not in row["labels"]:
-                found[row["patient"], row["labels"]].append(strip - np.median(strip))
-    return list({key[0]: own for key, own in found.items() if len(own) >= FEWEST_STRIPS}.values())
-
-
-def splices(folder):
-    recordings = long_recordings(folder)
-    for split_steps in (True, False):
-        rng, counts = np.random.default_rng(1), Counter()
-        for trial in range(SPLICES):
-            chosen = rng.choice(len(recordings), 2 + trial % 4, replace=False)
-            parts = [np.concatenate(recordings[index]) for index in chosen]
-            joins_s = np.cumsum([len(part) for part in parts[:-1]]) / STRIP_RATE_HZ
-            spliced = Recording(STRIP_RATE_HZ, {"ECG": Lead(np.concatenate(parts))})
-            found = find_phases(spliced, PhaseOptions(split_steps=split_steps))[0]
-            # A change counts if it is at either edge of the window that holds the join.
-            holders = np.searchsorted(found.window_end_s, joins_s)
-            offsets = np.flatnonzero(np.diff(found.phases))[:, None] + 1 - holders
-            is_at_join = (offsets == 0) | (offsets == 1)
-            counts.update(
-                joins=len(joins_s),
-                found=int(is_at_join.any(axis=0).sum()),
-                other_changes=int((~is_at_join.any(axis=1)).sum()),
-            )
-        print(f"{len(recordings)} patients, split_steps={split_steps}: {dict(counts)}")
-
-
-def record(path):
-    signal = read_recording(zipped_record(path), Subject(), FileOptions())
-    notes = wfdb.read_annotations(str(path), annotator="atr")
-    work = partial(find_phases, signal, PhaseOptions())
-    found = work()[0]
-    marks = [index for index, note in enumerate(notes.aux_note) if note.startswith("(")]
-    middles = (found.window_start_s + found.window_end_s) / 2 * notes.fs
-    latest = np.searchsorted(notes.sample[marks], middles) - 1
-    rhythms = np.array([notes.aux_note[marks[index]].strip("(\0") for index in latest])
-    for phase, summary in enumerate(found.summaries):
-        own = found.phases == phase
-        minutes = np.quantile(found.window_start_s[own] / 60, [0.1, 0.9]).round()
-        counts = dict(Counter(rhythms[own].tolist()).most_common())
-        print(f"phase {phase}: {summary.heart_rate_bpm} bpm, mostly minutes {minutes}, {counts}")
-    print(
-        f"lead {found.lead}, {len(rhythms)} windows, {len(found.changes)} changes, persistence "
-        f"{found.persistence:.2f}, silhouette {found.silhouette:.2f}, adjusted Rand index "
-        f"{adjusted_rand_score(rhythms, found.phases):.2f}, {cpu_seconds(work, turns=1)[0]:.1f} s",
-        *found.warnings,
-    )
+                is_right = labels.max() == truth.max() and adjusted_rand_score(labels, truth) > 0.9
+                recovered[linkage] += is_right
+        counts = ", ".join(f"{name or 'default'} {count}" for name, count in recovered.items())
+        print(f"{shape.__name__}, of {SEEDS}: {counts}", flush=True)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("part", choices=["speed", "examples", "splices", "record"])
-    parser.add_argument("path", nargs="?", type=Path)
+    parser.add_argument("part", choices=["speed", "examples"])
     parser.add_argument("--points", type=int, default=5000)
+    parser.add_argument("--first-seed", type=int, default=100)
     arguments = parser.parse_args()
-    {
-        "speed": partial(speed, arguments.points),
-        "examples": examples,
-        "splices": partial(splices, arguments.path),
-        "record": partial(record, arguments.path),
-    }[arguments.part]()
+    if arguments.part == "speed":
+        speed(arguments.points)
+    else:
+        examples(arguments.first_seed)
 
 
 if __name__ == "__main__":

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from patternscreen.core.arrays import IntMatrix, Ints, Matrix
 from patternscreen.core.clustering import consensus
 from patternscreen.core.clustering.dbscan import dense_regions, radius_at_knee
-from patternscreen.core.clustering.hierarchy import Hierarchy, link
+from patternscreen.core.clustering.hierarchy import Hierarchy, best_hierarchy
 from patternscreen.core.clustering.hopkins import hopkins
 from patternscreen.core.clustering.kmeans import best_kmeans
 from patternscreen.core.clustering.labels import OUTLIER
@@ -51,7 +51,7 @@ def combine(partitions: IntMatrix, options: Options) -> tuple[Clustering, Images
 def warm_up() -> None:
     space = Space(np.arange(12.0).reshape(6, 2) ** 2)
     cluster("kmeans", space, Options(clusters=2))
-    cluster("evidence_accumulation", space, Options(linkage="ward", include=["mds"]))
+    cluster("evidence_accumulation", space, Options(include=["mds"]))
 
 
 def _kmeans(
@@ -68,14 +68,15 @@ def _kmeans(
 
 
 def _dbscan(space: Space, options: Options) -> Clustering:
-    radius = options.radius or radius_at_knee(space.distances, options.min_points)
-    labels = dense_regions(space.within(radius), options.min_points)
+    radius = options.radius or radius_at_knee(space.radii_holding(max(options.min_points, 2)))
+    labels = dense_regions(space.bits_within(radius), options.min_points)
     assumed = [] if options.radius else ["The radius is at the knee of the neighbour distances."]
     return replace(_described("dbscan", labels, space, options, assumed), radius=radius)
 
 
 def _hierarchical(space: Space, options: Options) -> Clustering:
-    tree = link(space.distances, [options.linkage] if options.linkage else get_args(Linkage))
+    linkages = [options.linkage] if options.linkage else get_args(Linkage)
+    tree = best_hierarchy(space.condensed(), linkages)
     labels, lifetime = tree.partition(options.clusters)
     assumed = [] if options.linkage else ["The linkage has the best cophenetic correlation."]
     return _with_tree(_described("hierarchical", labels, space, options, assumed), tree, lifetime)
@@ -84,14 +85,7 @@ def _hierarchical(space: Space, options: Options) -> Clustering:
 def _of_consensus(
     found: consensus.Consensus, space: Space | None, options: Options
 ) -> tuple[Clustering, Images]:
-    assumed = []
-    if (
-        not options.linkage
-        and not options.learned
-        and (found.is_learned or found.tree.linkage == "single")
-    ):
-        remedy = "only stable clusters voted" if found.is_learned else "single linkage was used"
-        assumed.append(f"Average linkage cut through many votes, so {remedy}.")
+    assumed = _remedies(found, options)
     result = _described("evidence_accumulation", found.labels, space, options, assumed)
     wants_matrix = "coassociation" in options.include
     unclear = f"{found.leakage:.0%} of the votes cross between clusters: they are not well apart."
@@ -106,6 +100,21 @@ def _of_consensus(
         _with_views(result, found.dissociations, options) if options.include else (result, {})
     )
     return result, images | {"coassociation": found.image(found.tree.leaf_order)}
+
+
+def _remedies(found: consensus.Consensus, options: Options) -> list[str]:
+    """What was done, unasked, in place of cutting the average linkage of the plain votes."""
+    if options.linkage or options.learned:
+        return []
+    if found.is_undivided:
+        return [
+            "No valley parts the points beyond chance, so they are one cluster. Name `clusters` or "
+            "a `linkage` to divide them all the same."
+        ]
+    if found.is_learned:
+        return ["The plain votes did not follow the valleys, so only stable clusters voted."]
+    is_single = found.tree.linkage == "single"
+    return ["Average linkage cut through many votes, so single linkage was used."] * is_single
 
 
 def _described(
@@ -144,6 +153,7 @@ def _described(
 
 def _with_tree(result: Clustering, tree: Hierarchy, lifetime: float | None) -> Clustering:
     chosen = "The number of clusters is the one with the longest lifetime."
+    tied = "The cut falls between merges of equal height: other clusters would fit as well."
     return replace(
         result,
         linkage=tree.linkage,
@@ -152,6 +162,7 @@ def _with_tree(result: Clustering, tree: Hierarchy, lifetime: float | None) -> C
         cophenetic_correlation=tree.cophenetic_correlation,
         lifetime=lifetime,
         assumed=result.assumed + [chosen] * (lifetime is not None),
+        warnings=result.warnings + [tied] * tree.is_tied_at(result.cluster_count),
     )
 
 

@@ -7,17 +7,19 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.spatial.distance import squareform
 
-from patternscreen.core.arrays import IntMatrix, Ints, Matrix, Vector
+from patternscreen.core.arrays import IntMatrix, Ints, Mask, Matrix, Vector
 from patternscreen.core.clustering.evidence import dissociation, kmeans_ensemble, leakage
 from patternscreen.core.clustering.hierarchy import Hierarchy, best_hierarchy
 from patternscreen.core.clustering.options import Options
 from patternscreen.core.clustering.space import Space
-from patternscreen.core.clustering.stability import learned_dissociation
+from patternscreen.core.clustering.stability import Candidates, learned_dissociation
 from patternscreen.core.clustering.vat import thinned
 from patternscreen.core.errors import InputError
 
 # Average linkage finds round clusters and leaks under 0.05. It chops long ones and leaks over 0.1.
 MOST_LEAKAGE = 0.08
+# Among fewer points, that no valley is proved does not suggest that there is none.
+FEWEST_TO_SHOW_VALLEYS = 50
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,7 @@ class Consensus:
     lifetime: float | None
     leakage: float
     is_learned: bool = False
+    is_undivided: bool = False
 
     @cached_property
     def dissociations(self) -> Matrix:
@@ -59,26 +62,40 @@ def of_points(space: Space, options: Options) -> Consensus:
     rng = np.random.default_rng(options.seed)
     numbers = options.numbers_in_ensemble(len(space))
     if options.learned:
-        if learned := _learned(space, numbers, options, rng):
-            return learned
-        raise InputError("No cluster is that stable. Lower the stability.", "/options/stability")
+        members = Candidates(space, numbers[-1], rng).stable(options.stability)
+        if members is None:
+            raise InputError(
+                "No cluster is that stable and ends in a valley. Lower the stability, or leave "
+                "`learned` out.",
+                "/options/stability",
+            )
+        return _learned(members, options.linkage or "average", options.clusters)
     partitions = kmeans_ensemble(space.coordinates, numbers, options.ensemble_size, rng)
     if options.linkage or options.learned is False:
         return of_partitions(partitions, options)
     plain = _combine(dissociation(partitions), "average", options.clusters)
-    if plain.is_clear:
+    return _checked(plain, Candidates(space, numbers[-1], rng), options)
+
+
+def _checked(plain: Consensus, candidates: Candidates, options: Options) -> Consensus:
+    """The plain clusters stand if few votes cross between them, and they follow the valleys."""
+    is_sound = plain.is_clear and candidates.support(plain.labels)
+    if is_sound and not candidates.divide(plain.labels):
         return plain
-    return _learned(space, numbers, options, rng) or plain
+    if (members := candidates.stable(options.stability)) is not None:
+        learned = _learned(members, "average", None)
+        count = learned.labels.max() + 1
+        if count == options.clusters:
+            return replace(learned, lifetime=None)
+        if not options.clusters and count > (plain.labels.max() if is_sound else 1):
+            return learned
+    if plain.is_clear or options.clusters or len(plain.labels) < FEWEST_TO_SHOW_VALLEYS:
+        return plain
+    return replace(plain, labels=plain.tree.cut(1), lifetime=None, leakage=0.0, is_undivided=True)
 
 
-def _learned(
-    space: Space, numbers: range, options: Options, rng: np.random.Generator
-) -> Consensus | None:
-    distances = learned_dissociation(space, numbers[-1], options.stability, rng)
-    if distances is None:
-        return None
-    found = _combine(distances, options.linkage or "average", options.clusters)
-    return replace(found, is_learned=True)
+def _learned(members: Mask, linkage: str, clusters: int | None) -> Consensus:
+    return replace(_combine(learned_dissociation(members), linkage, clusters), is_learned=True)
 
 
 def _combine(distances: Vector, linkage: str, clusters: int | None) -> Consensus:

@@ -2,33 +2,34 @@
 
 import numpy as np
 
-from patternscreen.core.arrays import Floats, Ints, Mask
+from patternscreen.core.arrays import Floats, Ints, Vector
 from patternscreen.core.clustering.labels import OUTLIER, in_order_of_appearance
+from patternscreen.core.clustering.neighbours import Bits
 
 
 def dbscan(distances: Floats, radius: float, min_points: int) -> Ints:
     """Labels from a square matrix of distances. `min_points` counts the point itself."""
-    return dense_regions(distances <= radius, min_points)
+    return dense_regions(np.packbits(distances <= radius, axis=1), min_points)
 
 
-def dense_regions(is_near: Mask, min_points: int) -> Ints:
-    """DBSCAN, from which points are within the radius of which."""
-    is_unreached = np.ones(len(is_near), dtype=bool)
-    is_core = np.count_nonzero(is_near, axis=1) >= min_points
-    labels = np.full(len(is_near), OUTLIER)
+def dense_regions(near_bits: Bits, min_points: int) -> Ints:
+    """DBSCAN, from the packed rows that say which points are within the radius of which."""
+    count = len(near_bits)
+    is_core = np.bitwise_count(near_bits).sum(axis=1) >= min_points
+    labels, is_unreached = np.full(count, OUTLIER), np.ones(count, dtype=bool)
     for seed in np.flatnonzero(is_core).tolist():
-        frontier = np.array([seed] if is_unreached[seed] else [], dtype=np.int64)
+        frontier = np.array([seed]) if is_unreached[seed] else ()
         while len(frontier):
-            reached = is_near[frontier].any(axis=0) & is_unreached
+            is_near = np.unpackbits(np.bitwise_or.reduce(near_bits[frontier]), count=count)
+            reached = np.flatnonzero(is_near.view(bool) & is_unreached)
             labels[reached], is_unreached[reached] = seed, False
-            frontier = np.flatnonzero(reached & is_core)
+            frontier = reached[is_core[reached]]
     return in_order_of_appearance(labels)
 
 
-def radius_at_knee(distances: Floats, min_points: int) -> float:
+def radius_at_knee(core_radii: Vector) -> float:
     """Where the sorted radii that make each point a core lie furthest below their chord."""
-    rank = min(max(min_points, 2), len(distances)) - 1
-    radii = np.sort([np.partition(row, rank)[rank] for row in distances])
+    radii = np.sort(core_radii)
     below_chord = np.linspace(radii[0], radii[-1], len(radii)) - radii
     knee = radii[below_chord.argmax() if below_chord.max() > 0 else -1]
     # Rounding must not decide whether the pairs at exactly this distance are near.

@@ -39,6 +39,13 @@ class Hierarchy:
             return self.cut(1), None
         return self.cut(2 + int(gaps.argmax())), float(gaps.max())
 
+    def is_tied_at(self, clusters: int) -> bool:
+        """Whether the cut into that many keeps one merge and undoes another of the same height."""
+        if not 1 < clusters <= len(self.merges):
+            return False
+        kept, undone = self.merges[-clusters:, 2][:2]
+        return math.isclose(kept, undone, rel_tol=_NO_GAP)
+
     @property
     def leaf_order(self) -> Ints:
         return np.argsort(lay_out(self.merges)[0])

@@ -1,9 +1,9 @@
 """The Hopkins statistic: whether points cluster at all."""
 
 import numpy as np
-from scipy.spatial.distance import cdist
 
 from patternscreen.core.arrays import Floats
+from patternscreen.core.clustering.neighbours import ranked_distances
 
 MAX_PROBES = 200
 
@@ -18,8 +18,6 @@ def hopkins(points: Floats, rng: np.random.Generator) -> float | None:
     lowest, highest = points.min(axis=0), points.max(axis=0)
     probes = lowest + (highest - lowest) * rng.random((count, points.shape[1]))
     sampled = rng.permutation(len(points))[:count]
-    to_others = cdist(points[sampled], points)
-    to_others[np.arange(count), sampled] = np.inf
-    from_probes = cdist(probes, points).min(axis=1).sum()
-    total = from_probes + to_others.min(axis=1).sum()
+    from_probes = ranked_distances(probes, points, 0).sum()
+    total = from_probes + ranked_distances(points[sampled], points, min(len(points) - 1, 1)).sum()
     return float(from_probes / total) if total else None

@@ -5,7 +5,6 @@ from collections.abc import Callable
 import numpy as np
 
 from patternscreen.core.arrays import Floats, Ints
-from patternscreen.core.clustering.labels import in_order_of_appearance
 from patternscreen.core.clustering.lloyd import Lloyd
 from patternscreen.core.clustering.options import RESTARTS
 from patternscreen.core.clustering.space import Space
@@ -32,8 +31,7 @@ def best_kmeans(
     partitions = []
     for done, clusters in enumerate(tried):
         report_progress(done, len(tried))
-        runs = (lloyd.from_spread(clusters, rng) for _ in range(RESTARTS))
-        partitions.append(in_order_of_appearance(min(runs, key=lambda run: run[1])[0]))
+        partitions.append(lloyd.tightest(clusters, RESTARTS, rng))
     if len(partitions) == 1:
         return partitions[0]
     together = np.zeros(len(space), dtype=np.int64)

@@ -1,153 +1,205 @@
-"""One run of k-means: Lloyd's iteration, with Hamerly's (2010) bounds to skip settled points."""
+"""One run of k-means: Lloyd's iteration, measuring many points at once in single precision."""
+
+from typing import Any
 
 import numpy as np
 
 from patternscreen.core.arrays import Ints, Matrix, Vector
-from patternscreen.core.kernels import kernel
+from patternscreen.core.clustering.labels import in_order_of_appearance
+from patternscreen.core.clustering.rough import LEAST_ERROR, Frame, Singles
+from patternscreen.core.distances.lanes import LANES, load, splat, store
+from patternscreen.core.kernels import finite_kernel
 
 MAX_ITERATIONS = 300
 # A run ends when the centres' squared moves sum to less than this share of the mean variance.
 TOLERANCE = 1e-4
 
-_BLOCK = 128
+_WIDTH = 2 * LANES
+# The points measured at once: four sums, that do not wait for one another.
+_TILE = 4 * _WIDTH
+_FAR = 1e30
 
 
 class Lloyd:
     """Runs on one set of points. A run gives labels, some perhaps unused, and the inertia."""
 
     def __init__(self, points: Matrix, iterations: int = MAX_ITERATIONS) -> None:
-        self._iterations = iterations
-        self.points = np.ascontiguousarray(points - points.mean(axis=0))
-        self._columns = np.ascontiguousarray(self.points.T)
-        self._norms = np.square(self.points).sum(axis=1)
-        self._least_move = TOLERANCE * float(self._norms.sum() / self.points.size)
+        self._iterations, self._frame = iterations, Frame(points)
+        self.points = self._frame.place(points)
+        count, axes = points.shape
+        padded = np.zeros((count + -count % _TILE, axes), np.float32)
+        padded[:count] = self.points
+        # A row for each tile, holding its points' first axis, then their second, and so on.
+        self._tiles = padded.reshape(-1, _TILE, axes).mT.copy().reshape(-1, _TILE * axes)
+        self._errors = 10 * self._frame.error * np.vecdot(padded, padded) + LEAST_ERROR
+        self._least_move = TOLERANCE * float(self.points.var(axis=0).mean())
 
     def from_random(self, clusters: int, rng: np.random.Generator) -> tuple[Ints, float]:
         count = len(self.points)
         return self.from_points(rng.choice(count, min(clusters, count), replace=False))
 
+    def tightest(self, clusters: int, restarts: int, rng: np.random.Generator) -> Ints:
+        """The labels of the best of so many runs from k-means++, with none unused."""
+        runs = (self.from_spread(clusters, rng) for _ in range(restarts))
+        return in_order_of_appearance(min(runs, key=lambda run: run[1])[0])
+
     def from_spread(self, clusters: int, rng: np.random.Generator) -> tuple[Ints, float]:
         """Started by greedy k-means++."""
         trials = 2 + int(np.log(clusters))
-        return self.from_points(_spread(self._columns, rng.random((clusters, trials))))
+        return self.from_points(_spread(self.points, self._tiles, rng.random((clusters, trials))))
 
     def from_points(self, starts: Ints) -> tuple[Ints, float]:
-        return _iterate(
-            self.points,
-            self._norms,
-            self._columns.take(starts, axis=1),
-            self._least_move,
-            self._iterations,
+        centres, errors = self.points[starts], (self._errors, self._frame.error)
+        labels = _iterate(
+            self.points, self._tiles, errors, centres, self._least_move, self._iterations
         )
+        return labels, _inertia(self.points, centres, labels) * self._frame.unit**2
 
 
-@kernel
-def _squares_from(point: Vector, columns: Matrix, squares: Vector) -> None:
-    """The squared distance to each column. Summing column-wise lets the loop vectorise."""
-    for c in range(len(squares)):
-        squares[c] = 0.0
-    for axis in range(len(point)):
-        coordinate = point[axis]
-        for c in range(len(squares)):
-            squares[c] += (columns[axis, c] - coordinate) ** 2
-
-
-@kernel
-def _spread(columns: Matrix, uniforms: Matrix) -> Ints:
+@finite_kernel
+def _spread(points: Matrix, tiles: Singles, uniforms: Matrix) -> Ints:
     """Of a few candidates drawn by squared distance, each start is the one that covers most."""
-    count = columns.shape[1]
-    starts, trial, best = np.zeros(len(uniforms), np.int64), np.zeros(count), np.zeros(count)
-    squares, total = np.zeros(count), 0.0
-    for c in range(len(uniforms)):
-        least = np.inf
+    count, starts = len(points), np.zeros(len(uniforms), np.int64)
+    squares = np.zeros(len(tiles) * _TILE, np.float32)
+    trial, best = np.zeros(len(squares), np.float32), np.zeros(len(squares), np.float32)
+    # The padding stays at zero, and so is never drawn.
+    for i in range(count):
+        best[i] = _FAR
+    starts[0] = int(uniforms[0, 0] * count)
+    total = _cover(tiles, points[starts[0]], best, squares)
+    for c in range(1, len(uniforms)):
+        least = _FAR
         for uniform in uniforms[c]:
-            if c:
-                candidate, passed = 0, squares[0]
-                while passed <= uniform * total and candidate < count - 1:
-                    candidate += 1
-                    passed += squares[candidate]
-            else:
-                candidate = int(uniforms[0, 0] * count)
-            _squares_from(columns[:, candidate].copy(), columns, trial)
-            left = 0.0
-            for i in range(count):
-                trial[i] = min(trial[i], squares[i]) if c else trial[i]
-                left += trial[i]
+            candidate, passed = 0, np.float64(squares[0])
+            while passed <= uniform * total and candidate < count - 1:
+                candidate += 1
+                passed += squares[np.uint64(candidate)]
+            left = _cover(tiles, points[candidate], squares, trial)
             if left < least:
                 starts[c], least, best, trial = candidate, left, trial, best
         squares, best, total = best, squares, least
     return starts
 
 
-@kernel
+@finite_kernel
+def _cover(tiles: Singles, start: Vector, before: Singles, after: Singles) -> float:
+    """The squared distances to the nearest start, once this one is added; and their sum."""
+    rough, sums = start.astype(np.float32), np.zeros(_WIDTH, np.float32)
+    total = zero = splat(np.float32(0))
+    for tile in range(len(tiles)):
+        values = tiles[tile]
+        for first in range(0, _TILE, 2 * _WIDTH):
+            sum0 = sum1 = zero
+            for axis in range(len(rough)):
+                own, at = splat(rough[axis]), axis * _TILE + first
+                gap0, gap1 = load(values, at) - own, load(values, at + _WIDTH) - own
+                sum0, sum1 = sum0 + gap0 * gap0, sum1 + gap1 * gap1
+            for part, squares in enumerate((sum0, sum1)):
+                at = tile * _TILE + first + part * _WIDTH
+                store(after, at, min(squares, load(before, at)))
+                total = total + load(after, at)
+    store(sums, 0, total)
+    return float(sums.sum())
+
+
+@finite_kernel
 def _iterate(
-    points: Matrix, norms: Vector, centres: Matrix, least_move: float, iterations: int
-) -> tuple[Ints, float]:
-    """`centres` has a column for each. A point's slack bounds how much nearer its own is."""
-    count, (axes, clusters) = len(points), centres.shape
-    labels, slack, unsettled = np.zeros(count, np.int64), np.zeros(count), np.zeros(count, np.int64)
+    points: Matrix,
+    tiles: Singles,
+    errors: tuple[Singles, float],
+    centres: Matrix,
+    least_move: float,
+    iterations: int,
+) -> Ints:
+    """Labels. `centres` are moved in place."""
+    count, (clusters, axes) = len(points), centres.shape
     # The last row holds the points that have no cluster yet.
     sums, sizes = np.zeros((clusters + 1, axes)), np.zeros(clusters + 1)
-    moves, longest_move = np.zeros(clusters + 1), 0.0
+    labels = np.zeros(count, np.int64)
     for i in range(count):
         labels[i] = clusters
     for _ in range(iterations):
-        found = 0
+        nearest, leads = _rough_nearest(tiles, centres, errors[1])
         for i in range(count):
-            slack[i] -= moves[labels[i]] + longest_move
-            unsettled[found] = i
-            found += slack[i] <= 0
-        _reassign(points, norms, centres, unsettled[:found], labels, slack, sums, sizes)
-        moved = longest_move = 0.0
+            is_clear = leads[i] > errors[0][i]
+            own, best = labels[i], int(nearest[i]) if is_clear else _nearest(points[i], centres)
+            if best != own:
+                labels[i], sizes[own], sizes[best] = best, sizes[own] - 1, sizes[best] + 1
+                for axis in range(axes):
+                    sums[np.uint64(own), axis] -= points[i, axis]
+                for axis in range(axes):
+                    sums[np.uint64(best), axis] += points[i, axis]
+        moved = 0.0
         for c in range(clusters):
-            square = 0.0
             for axis in range(axes if sizes[c] else 0):
-                square += (sums[c, axis] / sizes[c] - centres[axis, c]) ** 2
-                centres[axis, c] = sums[c, axis] / sizes[c]
-            moves[c] = np.sqrt(square)
-            moved, longest_move = moved + square, max(longest_move, moves[c])
+                moved += (sums[c, axis] / sizes[c] - centres[c, axis]) ** 2
+                centres[c, axis] = sums[c, axis] / sizes[c]
         if moved <= least_move:
             break
-    inertia = 0.0
-    for i in range(count):
+    return labels
+
+
+@finite_kernel
+def _rough_nearest(tiles: Singles, centres: Matrix, error: float) -> tuple[Singles, Singles]:
+    """Each point's nearest centre, and its lead over the next less the centres' part of the error.
+
+    |x|^2 is the same for every centre, so s = |c|^2 - 2 x.c is compared. Since |c|^2 is at most
+    4 |x|^2 + 2 s, the lead is off by at most error * (10 |x|^2 + 4 s).
+    """
+    clusters, axes = centres.shape
+    doubled, offsets = np.zeros((clusters, axes), np.float32), np.zeros(clusters, np.float32)
+    for c in range(clusters):
+        square = 0.0
         for axis in range(axes):
-            inertia += (points[i, axis] - centres[axis, labels[i]]) ** 2
-    return labels, inertia
-
-
-@kernel
-def _reassign(
-    points: Matrix,
-    norms: Vector,
-    centres: Matrix,
-    unsettled: Ints,
-    labels: Ints,
-    slack: Vector,
-    sums: Matrix,
-    sizes: Vector,
-) -> None:
-    """Gives each its nearest centre. |x - c|^2 = |x|^2 - 2 x.c + |c|^2 leaves the work to BLAS."""
-    axes, clusters = centres.shape
-    centre_squares, block = np.zeros(clusters), np.empty((min(_BLOCK, len(unsettled)), axes))
-    _squares_from(np.zeros(axes), centres, centre_squares)
-    for first in range(0, len(unsettled), _BLOCK):
-        members = unsettled[first : first + _BLOCK]
-        for row, i in enumerate(members):
+            doubled[c, axis], square = -2 * centres[c, axis], square + centres[c, axis] ** 2
+        offsets[c] = square
+    nearest = np.zeros(len(tiles) * _TILE, np.float32)
+    leads, shrink = np.zeros(len(nearest), np.float32), splat(np.float32(1 - 4 * error))
+    for tile in range(len(tiles)):
+        values, far = tiles[tile], splat(np.float32(_FAR))
+        top0 = top1 = top2 = top3 = (splat(np.float32(0)), far, far)
+        for c in range(clusters):
+            sum0 = sum1 = sum2 = sum3 = splat(offsets[c])
             for axis in range(axes):
-                block[row, axis] = points[i, axis]
-        products = np.dot(block[: len(members)], centres)
-        for row, i in enumerate(members):
-            best, least, second = 0, np.inf, np.inf
-            for c in range(clusters):
-                square = centre_squares[c] - 2 * products[row, c]
-                second = min(second, max(least, square))
-                best = c if square < least else best
-                least = min(least, square)
-            own = labels[i]
-            slack[i] = np.sqrt(max(second + norms[i], 0)) - np.sqrt(max(least + norms[i], 0))
-            if best != own:
-                labels[i] = best
-                sizes[own], sizes[best] = sizes[own] - 1, sizes[best] + 1
-                for axis in range(axes):
-                    sums[own, axis] -= points[i, axis]
-                    sums[best, axis] += points[i, axis]
+                factor, at = splat(doubled[c, axis]), axis * _TILE
+                sum0 = sum0 + factor * load(values, at)
+                sum1 = sum1 + factor * load(values, at + _WIDTH)
+                sum2 = sum2 + factor * load(values, at + 2 * _WIDTH)
+                sum3 = sum3 + factor * load(values, at + 3 * _WIDTH)
+            name = splat(np.float32(c))
+            top0, top1 = _ranked(top0, name, sum0), _ranked(top1, name, sum1)
+            top2, top3 = _ranked(top2, name, sum2), _ranked(top3, name, sum3)
+        for part, (best, least, second) in enumerate((top0, top1, top2, top3)):
+            store(nearest, tile * _TILE + part * _WIDTH, best)
+            store(leads, tile * _TILE + part * _WIDTH, second * shrink - least)
+    return nearest, leads
+
+
+@finite_kernel
+def _ranked(top: Any, name: Any, squares: Any) -> Any:
+    """`top` is the name of the least so far, the least and the next. Names come in rising order."""
+    best, least, second = top
+    lower = min(least, squares)
+    return max(best, name * (lower != least)), lower, min(second, max(least, squares))
+
+
+@finite_kernel
+def _nearest(point: Vector, centres: Matrix) -> int:
+    best, least = 0, _FAR
+    for c in range(len(centres)):
+        square = 0.0
+        for axis in range(len(point)):
+            square += (point[axis] - centres[c, axis]) ** 2
+        if square < least:
+            best, least = c, square
+    return best
+
+
+@finite_kernel
+def _inertia(points: Matrix, centres: Matrix, labels: Ints) -> float:
+    """Summed axis by axis, which vectorises."""
+    sums = np.zeros(points.shape[1])
+    for i in range(len(points)):
+        for axis in range(len(sums)):
+            sums[axis] += (points[i, axis] - centres[np.uint64(labels[i]), axis]) ** 2
+    return float(sums.sum())

@@ -3,16 +3,16 @@
 from functools import cached_property
 
 import numpy as np
-from scipy.spatial import KDTree
+from scipy.spatial.distance import squareform
 
-from patternscreen.core.arrays import Ints, Mask, Matrix
-from patternscreen.core.clustering.options import EMBEDDED_AXES, MAX_SILHOUETTE_POINTS
+from patternscreen.core.arrays import Ints, Matrix, Vector
+from patternscreen.core.clustering import neighbours
+from patternscreen.core.clustering.options import EMBEDDED_AXES, SAMPLE_POINTS
 from patternscreen.core.clustering.scaling import classical_scaling
 from patternscreen.core.clustering.silhouette import silhouette
 from patternscreen.core.distances import pairwise
 
-# In more dimensions a k-d tree is slower than measuring every pair.
-_MOST_TREE_AXES = 6
+_BLOCK_ROWS = 256
 
 
 class Space:
@@ -36,24 +36,47 @@ class Space:
     def distances(self) -> Matrix:
         return pairwise(self.coordinates, metric="euclidean")
 
-    def within(self, radius: float) -> Mask:
-        """Which points are that near each other."""
-        if not self.is_euclidean or self.coordinates.shape[1] > _MOST_TREE_AXES:
-            return self.distances <= radius
-        firsts, seconds = KDTree(self.coordinates).query_pairs(radius, output_type="ndarray").T
-        is_near = np.eye(len(self), dtype=bool)
-        is_near[firsts, seconds] = is_near[seconds, firsts] = True
-        return is_near
+    def between(self, rows: Ints, columns: Ints) -> Matrix:
+        if self.is_euclidean:
+            return pairwise(self.coordinates[rows], self.coordinates[columns], metric="euclidean")
+        return self.distances[np.ix_(rows, columns)]
+
+    def condensed(self) -> Vector:
+        """The distances in SciPy's condensed order, at half the memory of the square."""
+        count = len(self)
+        if not self.is_euclidean or count <= SAMPLE_POINTS:
+            return np.asarray(squareform(self.distances, checks=False))
+        condensed, end, points = np.empty(count * (count - 1) // 2), 0, np.arange(count)
+        for first in range(0, count, _BLOCK_ROWS):
+            block = self.between(points[first : first + _BLOCK_ROWS], points[first:])
+            for own, row in enumerate(block):
+                start, end = end, end + len(row) - own - 1
+                condensed[start:end] = row[own + 1 :]
+        return condensed
+
+    def bits_within(self, radius: float) -> neighbours.Bits:
+        """Which points are that near each other, with each row packed."""
+        if self.is_euclidean:
+            return neighbours.bits_within(self.coordinates, radius)
+        return np.packbits(self.distances <= radius, axis=1)
+
+    def radii_holding(self, points: int) -> Vector:
+        """For each point, the least radius that holds so many, itself included."""
+        rank = min(points, len(self)) - 1
+        if self.is_euclidean:
+            return neighbours.ranked_distances(self.coordinates, self.coordinates, rank)
+        return np.array([np.partition(row, rank)[rank] for row in self.distances])
 
     def silhouette(self, labels: Ints) -> float | None:
-        sample, distances = self._sample
+        sample, distances = self.sample
         return silhouette(distances, labels[sample])
 
     @cached_property
-    def _sample(self) -> tuple[Ints, Matrix]:
-        if len(self) <= MAX_SILHOUETTE_POINTS:
+    def sample(self) -> tuple[Ints, Matrix]:
+        """All points or a random few, and their distances."""
+        if len(self) <= SAMPLE_POINTS:
             return np.arange(len(self)), self.distances
-        sample = np.random.default_rng(0).choice(len(self), MAX_SILHOUETTE_POINTS, replace=False)
+        sample = np.sort(np.random.default_rng(0).choice(len(self), SAMPLE_POINTS, replace=False))
         if self.is_euclidean:
             return sample, Space(self.coordinates[sample]).distances
-        return sample, self.distances[np.ix_(sample, sample)]
+        return sample, self.between(sample, sample)

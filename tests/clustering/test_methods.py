@@ -3,19 +3,20 @@ from typing import get_args
 import numpy as np
 import pytest
 from scipy.cluster import hierarchy
-from scipy.spatial.distance import pdist, squareform
+from scipy.spatial.distance import cdist, pdist, squareform
 from sklearn.cluster import DBSCAN, KMeans
 from sklearn.manifold import smacof
 from sklearn.metrics import adjusted_rand_score, silhouette_score
 
-from patternscreen.core.clustering.dbscan import dbscan
+from patternscreen.core.clustering.dbscan import dbscan, dense_regions
 from patternscreen.core.clustering.evidence import dissociation
 from patternscreen.core.clustering.hierarchy import best_hierarchy
 from patternscreen.core.clustering.labels import in_order_of_appearance
 from patternscreen.core.clustering.lloyd import Lloyd
-from patternscreen.core.clustering.options import Linkage
+from patternscreen.core.clustering.options import SAMPLE_POINTS, Linkage
 from patternscreen.core.clustering.scaling import LANDMARKS, classical_scaling, embed
 from patternscreen.core.clustering.silhouette import silhouette
+from patternscreen.core.clustering.space import Space
 from patternscreen.core.clustering.vat import vat_order
 
 
@@ -59,6 +60,51 @@ def test_dbscan_is_scikit_learns(radius, min_points):
     expected = DBSCAN(radius, min_samples=min_points).fit_predict(points)
     labels = dbscan(squareform(pdist(points)), radius, min_points)
     assert labels.tolist() == in_order_of_appearance(expected).tolist()
+
+
+def awkward_points(kind, axes):
+    """Points on which single precision alone would go wrong."""
+    points = cloud(803, axes)
+    return {
+        "plain": points,
+        "whole numbers": points.round(),
+        "far apart": points + 1e7 * (np.arange(803) % 2)[:, None],
+        "one wild": np.vstack([points, np.full(axes, 1e30)]),
+        "tiny": points * 1e-60,
+    }[kind]
+
+
+KINDS = ["plain", "whole numbers", "far apart", "one wild", "tiny"]
+
+
+@pytest.mark.parametrize("axes", [3, 12])
+@pytest.mark.parametrize("kind", KINDS)
+def test_searches_without_a_matrix_are_exact(kind, axes):
+    points = awkward_points(kind, axes)
+    distances, space = cdist(points, points), Space(points)
+    ranked = np.sort(distances)
+    for held in (1, 5, 400):
+        assert space.radii_holding(held) == pytest.approx(ranked[:, held - 1], rel=1e-12, abs=0)
+    radius = 2.0 if kind == "whole numbers" else np.median(ranked[:, 6])
+    radius *= 1 + 1e-12 * (kind != "whole numbers")
+    assert (space.bits_within(radius) == np.packbits(distances <= radius, axis=1)).all()
+    expected = DBSCAN(radius, metric="precomputed").fit_predict(distances)
+    labels = dense_regions(space.bits_within(radius), 5)
+    assert labels.tolist() == in_order_of_appearance(expected).tolist()
+
+
+@pytest.mark.parametrize("kind", ["plain", "far apart", "one wild", "tiny"])
+def test_lloyds_steps_are_those_of_double_precision(kind):
+    points = awkward_points(kind, 12)
+    starts = np.arange(-4, 5)
+    assert (
+        Lloyd(points, 1).from_points(starts)[0] == cdist(points, points[starts]).argmin(1)
+    ).all()
+
+
+def test_condensed_distances_of_many_points_are_scipys():
+    points = cloud(SAMPLE_POINTS + 100)
+    assert np.allclose(Space(points).condensed(), pdist(points), rtol=1e-14, atol=0)
 
 
 def test_the_silhouette_is_scikit_learns_without_the_outliers():

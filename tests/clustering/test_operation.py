@@ -4,7 +4,7 @@ from scipy.spatial.distance import pdist, squareform
 from sklearn.metrics import adjusted_rand_score
 
 from patternscreen.workers.operations.clustering import OPERATION
-from tests.clustering.samples import cigars, four_gaussians
+from tests.clustering.samples import SHAPES, blobs, cigars, four_gaussians, one_blob
 from tests.operations import outcome_of, refusal_of, result_of
 
 METHODS = ["kmeans", "hierarchical", "dbscan", "evidence_accumulation"]
@@ -14,14 +14,46 @@ def cluster(method, options=None, **fields):
     return result_of(OPERATION, {"method": method, "options": options or {}, **fields})
 
 
-@pytest.mark.parametrize("seed", range(2))
-@pytest.mark.parametrize("example", [four_gaussians, cigars])
-def test_evidence_accumulation_recovers_the_papers_examples_unaided(example, seed):
-    points, truth = example(np.random.default_rng(seed))
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("shape", SHAPES)
+def test_evidence_accumulation_recovers_shapes_unaided(shape, seed):
+    points, truth = shape(np.random.default_rng(seed))
     result = cluster("evidence_accumulation", {"seed": seed}, points=points)
-    assert result["cluster_count"] == 4
+    assert result["cluster_count"] == truth.max() + 1
     assert adjusted_rand_score(result["labels"], truth) > 0.9
-    assert result["learned"] == (example is cigars)
+    if shape in (four_gaussians, cigars):
+        assert result["learned"] == (shape is cigars)
+
+
+@pytest.mark.parametrize("decimals", [0, 6])
+def test_one_cloud_is_one_cluster_even_if_rounded_and_is_divided_on_request(decimals):
+    points = one_blob(np.random.default_rng(0), 600, (3, 1, 1))[0].round(decimals)
+    result = cluster("evidence_accumulation", points=points)
+    assert (result["cluster_count"], result["lifetime"]) == (1, None)
+    assert "No valley" in result["assumed"][0]
+    assert cluster("evidence_accumulation", {"clusters": 3}, points=points)["cluster_count"] == 3
+    body = {"method": "evidence_accumulation", "points": points, "options": {"learned": True}}
+    assert "No cluster is that stable" in refusal_of(OPERATION, body)
+
+
+def test_the_cigars_are_found_from_a_matrix_and_when_their_number_is_given():
+    points, truth = cigars(np.random.default_rng(0))
+    matrix = squareform(pdist(points, "cityblock"))
+    result = cluster("evidence_accumulation", {"clusters": 4}, distances=matrix)
+    assert adjusted_rand_score(result["labels"], truth) > 0.9
+
+
+def test_points_outside_the_sample_go_with_their_nearest():
+    points, truth = blobs(np.random.default_rng(0), [[0, 0], [1, 0]], 1100, [[0.08, 1.4]] * 2)
+    result = cluster("evidence_accumulation", points=points)
+    assert result["learned"]
+    assert adjusted_rand_score(result["labels"], truth) > 0.97
+
+
+def test_a_cut_between_equal_merges_is_said_to_be_arbitrary():
+    options = {"clusters": 2, "linkage": "single"}
+    result = cluster("hierarchical", options, points=[[0], [1], [2], [3]])
+    assert "equal height" in result["warnings"][-1]
 
 
 @pytest.mark.parametrize("method", METHODS)

@@ -85,8 +85,8 @@ class ClusteringOptionsSchema(DistanceOptions):
     )
     learned = fields.Boolean(
         metadata=described(
-            "Whether only clusters that recur under subsampling vote. By default they do if no "
-            "linkage is named and the plain votes give no clear clusters."
+            "Whether only clusters that end in a valley and recur under subsampling vote. By "
+            "default they do if no linkage is named and the plain votes do not follow the valleys."
         )
     )
     stability = fields.Float(
