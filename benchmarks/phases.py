@@ -17,6 +17,7 @@ from sklearn.metrics import adjusted_rand_score
 from benchmarks.recordings import zipped_record
 from benchmarks.timing import cpu_seconds
 from patternscreen.core.ecg.phases.options import PhaseOptions
+from patternscreen.core.ecg.phases.persistence import LASTING_WINDOWS
 from patternscreen.core.ecg.phases.study import find_phases
 from patternscreen.core.ecg.readers.files import read_recording
 from patternscreen.core.ecg.readers.options import FileOptions
@@ -50,9 +51,14 @@ def splices(folder, seed):
             holders = np.searchsorted(found.window_end_s, joins_s)
             offsets = np.flatnonzero(np.diff(found.phases))[:, None] + 1 - holders
             is_at_join = (offsets == 0) | (offsets == 1)
+            middles_s = (found.window_start_s + found.window_end_s) / 2
+            windows = np.bincount(np.searchsorted(joins_s, middles_s), minlength=len(parts))
+            is_legible = np.minimum(windows[:-1], windows[1:]) >= LASTING_WINDOWS
             counts.update(
                 joins=len(joins_s),
                 found=int(is_at_join.any(axis=0).sum()),
+                legible_joins=int(is_legible.sum()),
+                legible_found=int(is_at_join.any(axis=0)[is_legible].sum()),
                 other_changes=int((~is_at_join.any(axis=1)).sum()),
             )
         print(f"{len(recordings)} patients, split_steps={split_steps}: {dict(counts)}")

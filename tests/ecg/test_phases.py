@@ -3,6 +3,7 @@ import pytest
 
 from patternscreen.core.ecg.phases import study
 from patternscreen.core.ecg.phases.features import features_of
+from patternscreen.core.ecg.phases.steps import corrected
 from patternscreen.core.ecg.synthesis import synthesize
 from patternscreen.workers.operations.ecg_phases import OPERATION
 from tests.operations import outcome_of, refusal_of, result_of
@@ -42,10 +43,39 @@ def test_the_joins_of_a_spliced_recording_are_found():
     assert (result.warnings, result.unused) == ([], [])
 
 
-def test_a_steady_recording_is_said_to_have_no_real_phases():
-    result = result_of(OPERATION, request(stretch(240, noise_mv=0.03)))
+def test_a_steady_recording_is_one_phase_and_by_lifetime_alone_comes_with_a_warning():
+    steady = stretch(240, noise_mv=0.03)
+    result = result_of(OPERATION, request(steady))
+    assert (result["phase_count"], result["changes"], result["warnings"]) == (1, [], [])
+    result = result_of(OPERATION, request(steady, split_steps=False))
     assert result["persistence"] < 0.5
     assert "as by chance" in result["warnings"][0]
+
+
+def test_a_small_change_is_found_beside_a_large_one():
+    shapes = ({}, {"st_mv": 0.12}, {"qrs_ms": 160, "heart_rate_bpm": 120})
+    result = result_of(OPERATION, request(*(stretch(80, **shape) for shape in shapes)))
+    assert [each["time_s"] for each in result["changes"]] == pytest.approx([80, 160], abs=8)
+
+
+def waves_of(*beats):
+    """Each beat is a mixture of three shapes."""
+    shapes = np.sin(np.outer([1, 2, 3], np.linspace(0, np.pi, 180)))
+    return np.array(beats) @ shapes + 0.01 * np.random.default_rng(0).normal(size=(len(beats), 180))
+
+
+def test_a_blend_goes_with_a_neighbour_and_an_odd_window_is_a_phase():
+    a, b, blend, odd = [1, 0, 0], [0, 1, 0], [0.3, 0.7, 0], [0, 0, 1]
+    waves = waves_of(*[a] * 5, blend, *[b] * 5, odd)
+    voted, follows_gap = np.repeat([0, 1, 2], [5, 1, 6]), np.arange(12) == 11
+    assert corrected(voted, waves, follows_gap).tolist() == [0] * 5 + [1] * 6 + [2]
+
+
+def test_unlike_beats_that_alternate_stay_apart_and_a_slow_drift_is_not_split():
+    voted, no_gaps = np.arange(30) % 2, np.zeros(30, dtype=bool)
+    assert (corrected(voted, waves_of(*np.eye(3)[voted]), no_gaps) == voted).all()
+    drift = waves_of(*np.linspace([1, 0, 0], [1, 0.3, 0], 30))
+    assert not corrected(0 * voted, drift, no_gaps).any()
 
 
 def test_gaps_and_fibrillation_are_in_no_window_and_are_listed():
@@ -54,6 +84,7 @@ def test_gaps_and_fibrillation_are_in_no_window_and_are_listed():
     (before, after) = result["unused"]
     assert 40 < before["start_s"] < 50 < 70 < before["end_s"] < 73
     assert (110 < after["start_s"] < 121, after["end_s"]) == (True, 150)
+    assert "of the recording is in no phase" in result["warnings"][0]
 
 
 def test_a_flat_lead_is_passed_over_and_many_beats_widen_the_windows(monkeypatch):

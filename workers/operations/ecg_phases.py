@@ -7,7 +7,12 @@ from marshmallow import fields
 
 from patternscreen.core.clustering.options import Linkage
 from patternscreen.core.ecg.phases.figures import phase_figures
-from patternscreen.core.ecg.phases.options import FEWEST_WINDOWS, MOST_WINDOWS, PhaseOptions
+from patternscreen.core.ecg.phases.options import (
+    FEWEST_WINDOWS,
+    MOST_PHASES,
+    MOST_WINDOWS,
+    PhaseOptions,
+)
 from patternscreen.core.ecg.phases.results import Phases
 from patternscreen.core.ecg.readers.formats import MEDIA_TYPES
 from patternscreen.core.ecg.synthesis import synthesize
@@ -23,8 +28,6 @@ from patternscreen.workers.operations.ecg_input import (
 from patternscreen.workers.operations.fields import described
 from patternscreen.workers.operations.operation import Context, Operation, Outcome
 from patternscreen.workers.serialization import Json
-
-MOST_PHASES = 100
 
 _DEFAULTS = PhaseOptions()
 _OPTION_NAMES = {field.name for field in dataclass_fields(PhaseOptions)}
@@ -52,8 +55,9 @@ class PhaseOptionsSchema(EcgOptionsSchema):
     clusters = whole_number(1, MOST_PHASES, "The number of phases. By default, chosen by lifetime.")
     split_steps = fields.Boolean(
         metadata=described(
-            "Whether to split a phase again where the beat changes abruptly and for good; true by "
-            "default. False gives the lifetime criterion alone."
+            "Whether to correct the phases by the order of the windows: to split one at an abrupt "
+            "and visible change, and join two that alternate by chance. True by default; false "
+            "gives the lifetime criterion alone."
         )
     )
     seed = whole_number(0, 2**32 - 1, "Repeats a run; 0 by default.")

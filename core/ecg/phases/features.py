@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from patternscreen.core.arrays import Matrix, Vector
+from patternscreen.core.arrays import Mask, Matrix, Vector
 from patternscreen.core.ecg.phases.beats import WAVE_TIMES_S, BeatWaves
 
 AMPLITUDES = 45
@@ -24,6 +24,10 @@ class Windows(NamedTuple):
     end_s: Vector
     heart_rate_bpm: Vector
     mean_waves: Matrix
+
+    @property
+    def follows_gap(self) -> Mask:
+        return np.append(False, self.start_s[1:] - self.end_s[:-1] > LONGEST_GAP_S)
 
 
 def windows_of(beats: BeatWaves, beats_per_window: int) -> Windows:

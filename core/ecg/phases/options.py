@@ -7,6 +7,7 @@ from patternscreen.core.clustering.options import Linkage
 FEWEST_WINDOWS = 6
 # Past this, windows take more beats each.
 MOST_WINDOWS = 3_000
+MOST_PHASES = 100
 
 
 @dataclass(frozen=True)

@@ -15,18 +15,19 @@ from patternscreen.core.ecg.answers import Span
 from patternscreen.core.ecg.phases.beats import WAVE_TIMES_S, beat_waves, clearest_lead
 from patternscreen.core.ecg.phases.features import LONGEST_GAP_S, Windows, features_of, windows_of
 from patternscreen.core.ecg.phases.options import FEWEST_WINDOWS, MOST_WINDOWS, PhaseOptions
-from patternscreen.core.ecg.phases.results import Phase, PhaseChange, Phases
-from patternscreen.core.ecg.phases.steps import (
+from patternscreen.core.ecg.phases.persistence import (
     LASTING_WINDOWS,
+    LEAST_PERSISTENCE,
     persistence_of,
-    split_at_steps,
     transitions_of,
 )
+from patternscreen.core.ecg.phases.results import Phase, PhaseChange, Phases
+from patternscreen.core.ecg.phases.steps import corrected
 from patternscreen.core.ecg.recording import Recording
 from patternscreen.core.errors import InputError
 
-LEAST_PERSISTENCE = 0.5
 LEAST_SILHOUETTE = 0.25
+MOST_UNUSED = 0.1
 
 
 def find_phases(
@@ -49,15 +50,17 @@ def find_phases(
     found = consensus.of_points(space, _clustering_options(options, count))
     labels = found.labels
     if options.split_steps and not options.clusters:
-        labels = split_at_steps(labels, found.dissociations, space.distances, options.linkage)
+        labels = corrected(labels, windows.mean_waves, windows.follows_gap)
     transitions = transitions_of(labels)
     persistence, silhouette = persistence_of(transitions), space.silhouette(labels)
     embedding = embed(found.dissociations, 3)
     assumed = list(recording.assumed)
     if size > options.beats_per_window:
         assumed.append(f"Windows hold {size} beats, so that there are at most {MOST_WINDOWS:,}.")
-    if labels.max() > found.labels.max():
-        assumed.append(f"Lifetime gave {found.labels.max() + 1} phases; abrupt steps split them.")
+    if (labels != found.labels).any():
+        assumed.append(f"Lifetime gave {found.labels.max() + 1} phases; time order corrected them.")
+    unused = _unused(windows, recording.duration_s)
+    unused_share = sum(span.end_s - span.start_s for span in unused) / recording.duration_s
     phases = Phases(
         subject=recording.subject,
         lead=lead,
@@ -76,9 +79,9 @@ def find_phases(
         lifetime=found.lifetime,
         embedding=embedding.points.round(4),
         stress=embedding.stress,
-        unused=_unused(windows, recording.duration_s),
+        unused=unused,
         assumed=assumed,
-        warnings=[*recording.doubts, *_warnings(persistence, silhouette)],
+        warnings=[*recording.doubts, *_warnings(persistence, silhouette, unused_share)],
         seed=options.seed,
     )
     return phases, found.image(np.arange(count))
@@ -132,9 +135,15 @@ def _unused(windows: Windows, duration_s: float) -> list[Span]:
     return [Span(round(a, 3), round(b, 3)) for a, b in gaps if b - a > LONGEST_GAP_S]
 
 
-def _warnings(persistence: float | None, silhouette: float | None) -> list[str]:
-    """The lifetime criterion always finds two phases or more, even in a steady recording."""
+def _warnings(
+    persistence: float | None, silhouette: float | None, unused_share: float
+) -> list[str]:
     warnings = []
+    if unused_share > MOST_UNUSED:
+        warnings.append(
+            f"{unused_share:.0%} of the recording is in no phase. It may be noise, fibrillation or "
+            "asystole: screen it."
+        )
     if persistence is not None and persistence < LEAST_PERSISTENCE:
         warnings.append("The phases alternate almost as by chance: they may be noise or breathing.")
     if silhouette is not None and silhouette < LEAST_SILHOUETTE:
