@@ -1,6 +1,8 @@
 """Davidson-Luce by maximum likelihood (Carpio, section 3.2)."""
 
 from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from scipy.special import gammaln, softmax
@@ -8,7 +10,7 @@ from scipy.special import gammaln, softmax
 from patternscreen.core.arrays import Floats, Ints, Mask, Matrix, Vector
 from patternscreen.core.errors import InputError
 from patternscreen.core.ranking.network import never_compared, why_no_maximum
-from patternscreen.core.ranking.newton import Maximum, covariance_root, maximize
+from patternscreen.core.ranking.newton import Maximum, covariance_root, finish, maximize
 from patternscreen.core.ranking.options import (
     DEFAULT_DRAWS,
     DEFAULT_PSEUDO_RANKINGS,
@@ -22,6 +24,7 @@ from patternscreen.core.ranking.tied_likelihood import TiedLikelihood
 SCALING_ROUNDS = 30
 # A log worth as uncertain as this is one that the orderings do not determine.
 UNKNOWN_ERROR = 1e3
+WIDEST_EXACT_WEIGHTS = 1e10
 
 
 def fit_davidson_luce(
@@ -44,7 +47,7 @@ def fit_davidson_luce(
         model="davidson_luce",
         **summarize(items, to_worths(estimate[:ratios]), to_worths(draws)),
         converged=maximum.converged,
-        warnings=never_compared(orderings, items) + _warnings(maximum, ties[~is_known]),
+        warnings=never_compared(orderings, items) + _warnings(maximum, orderings, is_known),
         assumed=assumed,
         seed=options.seed,
         tie_prevalences=_by_order(ties, np.exp(estimate[ratios:]), is_known),
@@ -83,6 +86,18 @@ def _fit(
 
 
 def _maximum(orderings: Orderings) -> Maximum:
+    found = _climb(orderings)
+    if (found.converged and not found.is_unbounded.any()) or not np.ptp(orderings.weights):
+        return found
+    # Uneven weights can put a maximum so far off that it seems not to exist, but whether it does
+    # is the same for all weights.
+    even = _climb(replace(orderings, weights=np.ones(len(orderings))))
+    if not even.converged or (found.converged and (even.is_unbounded == found.is_unbounded).all()):
+        return found
+    return finish(partial(_of_free, TiedLikelihood(orderings)), found, even.is_unbounded)
+
+
+def _climb(orderings: Orderings) -> Maximum:
     likelihood = TiedLikelihood(orderings)
     count = orderings.item_count
     return maximize(
@@ -128,8 +143,13 @@ def _by_order(orders: Ints, values: Vector, is_known: Mask) -> dict[str, float |
     }
 
 
-def _warnings(maximum: Maximum, unbounded_orders: Ints) -> list[str]:
-    warnings = []
+def _warnings(maximum: Maximum, orderings: Orderings, is_known: Mask) -> list[str]:
+    warnings, unbounded_orders = [], orderings.tie_orders[~is_known]
+    if orderings.weights.max() > WIDEST_EXACT_WEIGHTS * orderings.weights.min():
+        warnings.append(
+            f"Some weights are over {WIDEST_EXACT_WEIGHTS:g} times others, so what only the "
+            "lightest orderings determine may be lost in rounding."
+        )
     if not maximum.converged:
         warnings.append(
             f"The fit had not converged after {maximum.iterations} steps. Raise pseudo_rankings."

@@ -9,6 +9,8 @@ from patternscreen.core.arrays import Floats, Mask, Matrix, Vector
 
 MAX_ITERATIONS = 100
 LONGEST_STEP = 8.0
+# With no value to check it by, a step is shorter.
+BLIND_STEP = 1.0
 HALVINGS = 30
 # A gain below this share of the value is lost in rounding.
 NEGLIGIBLE_GAIN = 1e-12
@@ -55,6 +57,23 @@ def maximize(value: Value, derivatives: Derivatives, start: Vector) -> Maximum:
             break
         point, height = point + length * step, reached
     return Maximum(point, information, iteration, False, np.zeros(len(point), dtype=bool))
+
+
+def finish(derivatives: Derivatives, stopped: Maximum, is_unbounded: Mask) -> Maximum:
+    """Goes on by the gradient alone, given which parameters truly have no maximum.
+
+    Beside very heavy terms, what light ones gain is lost in the rounding of the value.
+    """
+    point, converged, iterations = stopped.point, False, stopped.iterations
+    while not converged and iterations < stopped.iterations + MAX_ITERATIONS:
+        gradient, information = derivatives(point)
+        root = covariance_root(information)
+        step = np.where(is_unbounded, 0, root @ (root.T @ gradient))
+        if not np.isfinite(longest := np.abs(step).max()):
+            break
+        point, iterations = point + step / max(longest / BLIND_STEP, 1), iterations + 1
+        converged = bool(longest <= RUNAWAY_STEP)
+    return Maximum(point, information, iterations, converged, is_unbounded)
 
 
 def covariance_root(information: Matrix) -> Matrix:

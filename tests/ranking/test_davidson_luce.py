@@ -137,6 +137,25 @@ def test_an_item_never_ranked_is_said_to_be_unknown():
     assert result["warnings"][0].endswith("evidence: c.")
 
 
+def test_the_heaviest_and_lightest_weights_together_give_the_known_ratios():
+    """Pairs that form a chain fit apart: each ratio of worths is that of the two weights."""
+    orderings = ["a b", "b a", "b c", "c b", "c d", "d c"]
+    result = result_of(OPERATION, fit(orderings, "abcd", weights=[1e6, 1e-6, 1e6, 1e6, 3e-6, 1e-6]))
+    assert (result["converged"], result["pseudo_rankings"]) == (True, 0)
+    assert -np.diff(np.log(result["worths"])) == pytest.approx(np.log([1e12, 1, 3]), abs=0.01)
+    assert "lost in rounding" in result["warnings"][0]
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_mixed_weights_converge_and_do_not_decide_whether_a_fit_exists(seed):
+    rng = np.random.default_rng(seed)
+    ranks = rng.integers(1, 5, (8, 5))
+    body = {"model": "davidson_luce", "items": list("abcde"), "ranks": ranks}
+    mixed = result_of(OPERATION, body | {"weights": rng.choice([1e6, 1e-6, 1e-6], 8)})
+    assert mixed["converged"]
+    assert mixed["assumed"] == result_of(OPERATION, body)["assumed"]
+
+
 def test_fifty_items_with_ties_of_every_order_converge():
     rng = np.random.default_rng(0)
     scores = rng.normal(size=(50, 50))
