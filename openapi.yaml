@@ -432,8 +432,9 @@ paths:
             chosen by lifetime.'}
       - name: split_steps
         in: query
-        schema: {type: boolean, description: Whether to split a phase again where the beat changes abruptly
-            and for good; true by default. False gives the lifetime criterion alone.}
+        schema: {type: boolean, description: 'Whether to correct the phases by the order of the windows:
+            to split one at an abrupt and visible change, and join two that alternate by chance. True
+            by default; false gives the lifetime criterion alone.'}
       - name: seed
         in: query
         schema: {type: integer, minimum: 0, maximum: 4294967295, description: Repeats a run; 0 by default.}
@@ -1006,8 +1007,9 @@ paths:
             75 by default.}
       - name: learned
         in: query
-        schema: {type: boolean, description: Whether only clusters that recur under subsampling vote.
-            By default they do if no linkage is named and the plain votes give no clear clusters.}
+        schema: {type: boolean, description: Whether only clusters that end in a valley and recur under
+            subsampling vote. By default they do if no linkage is named and the plain votes do not follow
+            the valleys.}
       - name: stability
         in: query
         schema: {type: number, minimum: 0.5, maximum: 1.0, description: The mean Jaccard index of a cluster
@@ -2234,8 +2236,9 @@ components:
           description: '`ward` by default.'
         clusters: {type: integer, minimum: 1, maximum: 100, description: 'The number of phases. By default,
             chosen by lifetime.'}
-        split_steps: {type: boolean, description: Whether to split a phase again where the beat changes
-            abruptly and for good; true by default. False gives the lifetime criterion alone.}
+        split_steps: {type: boolean, description: 'Whether to correct the phases by the order of the windows:
+            to split one at an abrupt and visible change, and join two that alternate by chance. True
+            by default; false gives the lifetime criterion alone.'}
         seed: {type: integer, minimum: 0, maximum: 4294967295, description: Repeats a run; 0 by default.}
       additionalProperties: false
     EcgPhasesInput:
@@ -2549,8 +2552,9 @@ components:
             itself included; 5 by default.'}
         ensemble_size: {type: integer, minimum: 1, maximum: 1000, description: The runs of k-means that
             vote; 75 by default.}
-        learned: {type: boolean, description: Whether only clusters that recur under subsampling vote.
-            By default they do if no linkage is named and the plain votes give no clear clusters.}
+        learned: {type: boolean, description: Whether only clusters that end in a valley and recur under
+            subsampling vote. By default they do if no linkage is named and the plain votes do not follow
+            the valleys.}
         stability: {type: number, minimum: 0.5, maximum: 1.0, description: The mean Jaccard index of a
             cluster that recurs; 0.9 by default.}
         dimensions: {type: integer, minimum: 1, maximum: 3, description: Of the embedding; 2 by default.}
