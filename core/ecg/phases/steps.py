@@ -119,7 +119,7 @@ def _settle_brief_runs(labels: Ints, waves: Matrix, follows_gap: Mask) -> Ints:
     settled[lasting] = own = in_order_of_appearance(labels[lasting])
     shapes = [_Shape.of(waves[lasting[own == phase]]) for phase in range(own.max() + 1)]
     for window in np.flatnonzero(is_brief):
-        place = np.searchsorted(lasting, window)
+        place = int(np.searchsorted(lasting, window))
         before, after = own[max(place - 1, 0)], own[min(place, len(own) - 1)]
         settled[window] = _phase_for(waves[window], before, after, shapes)
     return settled
