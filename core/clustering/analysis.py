@@ -59,8 +59,9 @@ def _kmeans(
 ) -> Clustering:
     tried = options.numbers_tried()
     labels = best_kmeans(space, tried, options.seed, report_progress)
-    chosen = f"Of {tried[0]} to {tried[-1]} clusters, the number taken has the best silhouette."
-    result = _described("kmeans", labels, space, options, [chosen] * (len(tried) > 1))
+    most = min(tried[-1], len(space) - 1)
+    chosen = f"Of {tried[0]} to {most} clusters, the number taken has the best silhouette."
+    result = _described("kmeans", labels, space, options, [chosen] * (most > tried[0]))
     if not space.is_euclidean:
         return result
     means = [space.coordinates[labels == each].mean(axis=0) for each in range(result.cluster_count)]
@@ -69,7 +70,7 @@ def _kmeans(
 
 def _dbscan(space: Space, options: Options) -> Clustering:
     radius = options.radius or radius_at_knee(space.radii_holding(max(options.min_points, 2)))
-    labels = dense_regions(space.bits_within(radius), options.min_points)
+    labels = dense_regions(space.nearness(radius), options.min_points)
     assumed = [] if options.radius else ["The radius is at the knee of the neighbour distances."]
     return replace(_described("dbscan", labels, space, options, assumed), radius=radius)
 
@@ -133,6 +134,8 @@ def _described(
     warnings = []
     if options.clusters and len(sizes) < options.clusters:
         warnings.append(f"The points allow only {len(sizes)} of the {options.clusters} clusters.")
+    if not len(sizes):
+        warnings.append("Every point is an outlier. Raise the radius, or lower min_points.")
     if tendency is not None and tendency < UNIFORM_HOPKINS:
         warnings.append(f"Hopkins is {tendency:.2f}: the points may have no clusters at all.")
     seeks_round = method in ("kmeans", "hierarchical")

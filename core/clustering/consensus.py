@@ -82,8 +82,9 @@ def _checked(plain: Consensus, candidates: Candidates, options: Options) -> Cons
     is_sound = plain.is_clear and candidates.support(plain.labels)
     if is_sound and not candidates.divide(plain.labels):
         return plain
-    if (members := candidates.stable(options.stability)) is not None:
-        learned = _learned(members, "average", None)
+    members, strays = candidates.stable(options.stability), candidates.strays(plain.labels)
+    if members is not None:
+        learned = _learned(np.vstack([members & ~strays.any(axis=0), strays]), "average", None)
         count = learned.labels.max() + 1
         if count == options.clusters:
             return replace(learned, lifetime=None)
@@ -91,6 +92,8 @@ def _checked(plain: Consensus, candidates: Candidates, options: Options) -> Cons
             return learned
     if plain.is_clear or options.clusters or len(plain.labels) < FEWEST_TO_SHOW_VALLEYS:
         return plain
+    if len(strays):
+        return _learned(np.vstack([~strays.any(axis=0), strays]), "average", None)
     return replace(plain, labels=plain.tree.cut(1), lifetime=None, leakage=0.0, is_undivided=True)
 
 
@@ -100,5 +103,7 @@ def _learned(members: Mask, linkage: str, clusters: int | None) -> Consensus:
 
 def _combine(distances: Vector, linkage: str, clusters: int | None) -> Consensus:
     tree = best_hierarchy(distances, [linkage])
-    labels, lifetime = tree.partition(clusters)
+    # With no vote at all the tree has no gap, and yet every run parted every pair.
+    is_all_apart = tree.merges[0, 2] >= 1 and not clusters
+    labels, lifetime = tree.partition(len(tree.merges) + 1 if is_all_apart else clusters)
     return Consensus(distances, tree, labels, lifetime, leakage(distances, labels))

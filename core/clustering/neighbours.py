@@ -1,5 +1,7 @@
 """Exact searches among Euclidean points, with no matrix of all their distances."""
 
+from typing import NamedTuple
+
 import numpy as np
 from numpy.typing import NDArray
 from scipy.spatial import KDTree
@@ -7,8 +9,6 @@ from scipy.spatial.distance import cdist
 
 from patternscreen.core.arrays import Ints, Matrix, Vector
 from patternscreen.core.clustering.rough import LEAST_ERROR, Frame, Singles
-
-Bits = NDArray[np.uint8]
 
 # A block of pairs stays in the processor's cache.
 _BLOCK_PAIRS = 400_000
@@ -18,6 +18,17 @@ _LITTLE_WORK = 200_000
 _MOST_TREE_AXES, _MOST_TREE_RANK = 6, 50
 _GROUPS_A_RANK = 64
 _BIT_VALUES = np.array([128, 64, 32, 16, 8, 4, 2, 1], np.uint8)[:, None]
+
+
+class Nearness(NamedTuple):
+    """Which points are near each other: packed rows of a matrix that has them in this order."""
+
+    bits: NDArray[np.uint8]
+    order: Ints
+
+
+def nearness_in(distances: Matrix, radius: float) -> Nearness:
+    return Nearness(np.packbits(distances <= radius, axis=1), np.arange(len(distances)))
 
 
 def ranked_distances(queries: Matrix, points: Matrix, rank: int) -> Vector:
@@ -33,14 +44,18 @@ def ranked_distances(queries: Matrix, points: Matrix, rank: int) -> Vector:
     return np.concatenate([_ranked(pairs, rows, rank) for rows in pairs.blocks])
 
 
-def bits_within(points: Matrix, radius: float) -> Bits:
-    """Which points are that near each other, as `np.packbits` packs the rows of a matrix."""
+def nearness_among(points: Matrix, radius: float) -> Nearness:
+    """In order along the widest axis, each point need be measured only against the next few."""
+    widest = points[:, points.var(axis=0).argmax()]
+    order = np.argsort(widest)
+    ends = np.searchsorted(widest[order], widest[order] + radius * (1 + 1e-9), "right")
+    points = points[order]
     pairs, count = _RoughPairs(points, points), len(points)
     # No two points are further apart than the corners of the frame.
     limit = min(radius / pairs.frame.unit, 3 * points.shape[1] ** 0.5) ** 2
     bits = np.zeros((count, -(-count // 8)), np.uint8)
     for rows in pairs.blocks:
-        later, first_byte = slice(rows.start, None), rows.start // 8
+        later, first_byte = slice(rows.start, ends[rows][-1]), rows.start // 8
         squares, margins = pairs.squares(rows, later), pairs.margins(rows, limit)
         is_near = squares <= limit - margins
         doubtful = np.flatnonzero((squares <= limit + margins) ^ is_near)
@@ -49,8 +64,9 @@ def bits_within(points: Matrix, radius: float) -> Bits:
         eights = is_near[: len(is_near) // 8 * 8].view(np.uint8).reshape(-1, 8, is_near.shape[1])
         mirrored = np.bitwise_or.reduce(eights * _BIT_VALUES, axis=1).T
         bits[later, first_byte : first_byte + len(eights)] = mirrored
-        bits[rows, first_byte:] = np.packbits(is_near, axis=1)
-    return bits
+        packed = np.packbits(is_near, axis=1)
+        bits[rows, first_byte : first_byte + packed.shape[1]] = packed
+    return Nearness(bits, order)
 
 
 class _RoughPairs:

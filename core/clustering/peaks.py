@@ -14,7 +14,7 @@ import numpy as np
 from patternscreen.core.arrays import Ints, Matrix, Vector
 from patternscreen.core.kernels import kernel
 
-NEIGHBOURS = (2, 4, 8)
+NEIGHBOURS = (2, 4, 8, 16)
 # The widest gap that chance leaves grows as the log of the number of points, and so do these two.
 # A long valley has this many points on each bank, within two radii of the other.
 BANK_POINTS = 3.3

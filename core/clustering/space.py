@@ -7,7 +7,7 @@ from scipy.spatial.distance import squareform
 
 from patternscreen.core.arrays import Ints, Matrix, Vector
 from patternscreen.core.clustering import neighbours
-from patternscreen.core.clustering.options import EMBEDDED_AXES, SAMPLE_POINTS
+from patternscreen.core.clustering.options import EMBEDDED_AXES, MAX_SILHOUETTE_POINTS
 from patternscreen.core.clustering.scaling import classical_scaling
 from patternscreen.core.clustering.silhouette import silhouette
 from patternscreen.core.distances import pairwise
@@ -44,7 +44,7 @@ class Space:
     def condensed(self) -> Vector:
         """The distances in SciPy's condensed order, at half the memory of the square."""
         count = len(self)
-        if not self.is_euclidean or count <= SAMPLE_POINTS:
+        if not self.is_euclidean or count <= _BLOCK_ROWS:
             return np.asarray(squareform(self.distances, checks=False))
         condensed, end, points = np.empty(count * (count - 1) // 2), 0, np.arange(count)
         for first in range(0, count, _BLOCK_ROWS):
@@ -54,11 +54,10 @@ class Space:
                 condensed[start:end] = row[own + 1 :]
         return condensed
 
-    def bits_within(self, radius: float) -> neighbours.Bits:
-        """Which points are that near each other, with each row packed."""
+    def nearness(self, radius: float) -> neighbours.Nearness:
         if self.is_euclidean:
-            return neighbours.bits_within(self.coordinates, radius)
-        return np.packbits(self.distances <= radius, axis=1)
+            return neighbours.nearness_among(self.coordinates, radius)
+        return neighbours.nearness_in(self.distances, radius)
 
     def radii_holding(self, points: int) -> Vector:
         """For each point, the least radius that holds so many, itself included."""
@@ -68,15 +67,18 @@ class Space:
         return np.array([np.partition(row, rank)[rank] for row in self.distances])
 
     def silhouette(self, labels: Ints) -> float | None:
-        sample, distances = self.sample
+        sample, distances = self._silhouette_sample
         return silhouette(distances, labels[sample])
 
-    @cached_property
-    def sample(self) -> tuple[Ints, Matrix]:
-        """All points or a random few, and their distances."""
-        if len(self) <= SAMPLE_POINTS:
+    def sample(self, most: int) -> tuple[Ints, Matrix]:
+        """All points or a random so many, and their distances."""
+        if len(self) <= most:
             return np.arange(len(self)), self.distances
-        sample = np.sort(np.random.default_rng(0).choice(len(self), SAMPLE_POINTS, replace=False))
+        sample = np.sort(np.random.default_rng(0).choice(len(self), most, replace=False))
         if self.is_euclidean:
             return sample, Space(self.coordinates[sample]).distances
         return sample, self.between(sample, sample)
+
+    @cached_property
+    def _silhouette_sample(self) -> tuple[Ints, Matrix]:
+        return self.sample(MAX_SILHOUETTE_POINTS)

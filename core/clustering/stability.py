@@ -12,10 +12,10 @@ import numpy as np
 
 from patternscreen.core.arrays import Ints, Mask, Matrix, Vector
 from patternscreen.core.clustering.borders import dithered, ends_in_valleys
-from patternscreen.core.clustering.evidence import ENSEMBLE_ITERATIONS, dissociation
-from patternscreen.core.clustering.labels import OUTLIER, in_order_of_appearance
+from patternscreen.core.clustering.evidence import ENSEMBLE_ITERATIONS
+from patternscreen.core.clustering.labels import in_order_of_appearance
 from patternscreen.core.clustering.lloyd import Lloyd
-from patternscreen.core.clustering.options import SUBSAMPLES
+from patternscreen.core.clustering.options import MAX_LEARNING_POINTS, SUBSAMPLES
 from patternscreen.core.clustering.peaks import density_partitions
 from patternscreen.core.clustering.rough import Frame
 from patternscreen.core.clustering.space import Space
@@ -27,6 +27,8 @@ RECURRING_PROOF = 0.6
 SUPPORTING_PROOF = 0.4
 # A cluster is divided if less than this share of it stays together.
 WHOLE_SHARE = 0.9
+# A stray has at most this share of the points within so many times a high quantile of distances.
+STRAY_SHARE, STRAY_SPREADS, STRAY_QUANTILE = 0.03, 3.0, 0.9
 
 _RESTARTS = 2
 _BLOCK_ROWS = 512
@@ -37,8 +39,11 @@ class Candidates:
 
     def __init__(self, space: Space, most_clusters: int, rng: np.random.Generator) -> None:
         self._space, self._rng = space, rng
-        self._sample, self._distances = _distinct(*space.sample)
-        self._of_peaks = density_partitions(self._distances)
+        self._sample, self._distances = _distinct(*space.sample(MAX_LEARNING_POINTS))
+        self._of_peaks: list[Ints] = []
+        for labels in density_partitions(self._distances):
+            # Many neighbours reach across a narrow valley, so they do not overrule few.
+            self._of_peaks.append(0 * labels if _divides(self._of_peaks, labels) else labels)
         self._coordinates = dithered(space.coordinates[self._sample], rng)
         lloyd = Lloyd(self._coordinates, ENSEMBLE_ITERATIONS)
         # K-means cuts across what is not round, so it may only add to what the peaks show.
@@ -59,6 +64,13 @@ class Candidates:
         points = self._space.coordinates[self._sample]
         own = in_order_of_appearance(labels[self._sample])
         return ends_in_valleys(Frame(points).place(points), own, SUPPORTING_PROOF)
+
+    def strays(self, labels: Ints) -> Mask:
+        """Points too few to prove a valley and too far to join the rest, with a row a label."""
+        spread = np.quantile(self._distances, STRAY_QUANTILE)
+        radii = self._space.radii_holding(2 + int(STRAY_SHARE * len(labels)))
+        is_stray = radii > STRAY_SPREADS * spread
+        return np.asarray((labels == np.unique(labels[is_stray])[:, None]) & is_stray)
 
     def stable(self, least_stability: float) -> Mask | None:
         """Which of all the points are in each of the finest stable clusters, if there are any.
@@ -116,11 +128,14 @@ class Candidates:
 
 def learned_dissociation(members: Mask) -> Vector:
     """Condensed 1 - C. C is a pair's votes over those of the point that has the fewer."""
-    distances, votes = dissociation(np.where(members, 0, OUTLIER)), members.sum(axis=0)
-    rows = np.split(distances, np.arange(len(votes) - 1, 1, -1).cumsum())
-    for point, row in enumerate(rows):
-        fewer = np.minimum(votes[point + 1 :], votes[point])
-        row[:] = 1 - np.rint((1 - row) * len(members)) / fewer
+    # Points in the same clusters have the same row, and few rows differ.
+    kinds, own = np.unique(members.T, axis=0, return_inverse=True)
+    shared = kinds.astype(float) @ kinds.T
+    table = 1 - shared / np.minimum(shared.diagonal(), shared.diagonal()[:, None])
+    distances, end = np.empty(len(own) * (len(own) - 1) // 2), 0
+    for point, kind in enumerate(own):
+        start, end = end, end + len(own) - point - 1
+        distances[start:end] = table[kind][own[point + 1 :]]
     return distances
 
 

@@ -3,8 +3,9 @@
 from typing import get_args
 
 from patternscreen.core.clustering.options import (
+    MAX_LEARNING_POINTS,
+    MAX_SILHOUETTE_POINTS,
     RESTARTS,
-    SAMPLE_POINTS,
     SUBSAMPLES,
     Linkage,
     Method,
@@ -34,7 +35,9 @@ def estimate_seconds(
         seconds += cells * (2 * _SCAN_S + _AXIS_S * axes)
     if method == "kmeans":
         tried = options.numbers_tried()
-        silhouettes = min(count, SAMPLE_POINTS) ** 2 * (_SCAN_S * len(tried) + _AXIS_S * axes)
+        silhouettes = min(count, MAX_SILHOUETTE_POINTS) ** 2 * (
+            _SCAN_S * len(tried) + _AXIS_S * axes
+        )
         return seconds + RESTARTS * run * sum(tried) + silhouettes
     if method == "hierarchical":
         return seconds + _TREE_S * cells * (1 if options.linkage else len(get_args(Linkage)))
@@ -46,6 +49,6 @@ def estimate_seconds(
     numbers = options.numbers_in_ensemble(count)
     seconds += options.ensemble_size * run * (numbers[0] + numbers[-1]) / 2
     may_learn = options.learned or (options.learned is None and not options.linkage)
-    sampled = min(count, SAMPLE_POINTS)
+    sampled = min(count, MAX_LEARNING_POINTS)
     candidates = (SUBSAMPLES + 1) * _TREE_S * sampled**2 + run * sampled / count * numbers[-1] ** 2
     return seconds + may_learn * (candidates + _TREE_S * cells)

@@ -13,7 +13,7 @@ from patternscreen.core.clustering.evidence import dissociation
 from patternscreen.core.clustering.hierarchy import best_hierarchy
 from patternscreen.core.clustering.labels import in_order_of_appearance
 from patternscreen.core.clustering.lloyd import Lloyd
-from patternscreen.core.clustering.options import SAMPLE_POINTS, Linkage
+from patternscreen.core.clustering.options import Linkage
 from patternscreen.core.clustering.scaling import LANDMARKS, classical_scaling, embed
 from patternscreen.core.clustering.silhouette import silhouette
 from patternscreen.core.clustering.space import Space
@@ -87,9 +87,10 @@ def test_searches_without_a_matrix_are_exact(kind, axes):
         assert space.radii_holding(held) == pytest.approx(ranked[:, held - 1], rel=1e-12, abs=0)
     radius = 2.0 if kind == "whole numbers" else np.median(ranked[:, 6])
     radius *= 1 + 1e-12 * (kind != "whole numbers")
-    assert (space.bits_within(radius) == np.packbits(distances <= radius, axis=1)).all()
+    bits, order = space.nearness(radius)
+    assert (bits == np.packbits(distances[np.ix_(order, order)] <= radius, axis=1)).all()
     expected = DBSCAN(radius, metric="precomputed").fit_predict(distances)
-    labels = dense_regions(space.bits_within(radius), 5)
+    labels = dense_regions(space.nearness(radius), 5)
     assert labels.tolist() == in_order_of_appearance(expected).tolist()
 
 
@@ -103,7 +104,7 @@ def test_lloyds_steps_are_those_of_double_precision(kind):
 
 
 def test_condensed_distances_of_many_points_are_scipys():
-    points = cloud(SAMPLE_POINTS + 100)
+    points = cloud(700)
     assert np.allclose(Space(points).condensed(), pdist(points), rtol=1e-14, atol=0)
 
 

@@ -50,6 +50,22 @@ def test_points_outside_the_sample_go_with_their_nearest():
     assert adjusted_rand_score(result["labels"], truth) > 0.97
 
 
+@pytest.mark.parametrize("shape", [one_blob, cigars])
+def test_a_few_far_points_are_not_put_with_the_nearest_cluster(shape):
+    points, truth = shape(np.random.default_rng(0))
+    result = cluster("evidence_accumulation", points=np.vstack([points, [[999, 0], [999, 1]]]))
+    assert (result["cluster_count"], result["sizes"][-1]) == (truth.max() + 2, 2)
+
+
+def test_points_that_no_partition_joins_stay_apart():
+    assert cluster("evidence_accumulation", partitions=[[0, 1, 2]] * 2)["labels"] == [0, 1, 2]
+
+
+def test_dbscan_says_when_it_found_nothing():
+    result = cluster("dbscan", {"radius": 0.1}, points=[[0], [1], [5]])
+    assert "Every point is an outlier" in result["warnings"][0]
+
+
 def test_a_cut_between_equal_merges_is_said_to_be_arbitrary():
     options = {"clusters": 2, "linkage": "single"}
     result = cluster("hierarchical", options, points=[[0], [1], [2], [3]])
@@ -136,6 +152,7 @@ def test_degenerate_points_have_an_answer(method, given):
         ({"distances": [[0, 1], [1, 0]]}, "Send one of"),
         ({"partitions": [[0.5, 1]]}, "whole numbers"),
         ({"options": {"clusters": 4}}, "only 3 points"),
+        ({"method": "kmeans", "options": {"min_clusters": 3}}, "fewer than the 3 points"),
         ({"options": {"radius": 1}}, "no option radius"),
         ({"options": {"window": 1}}, "no option window"),
         ({"include": ["coassociation"]}, "comes with evidence_accumulation"),

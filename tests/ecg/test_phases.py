@@ -84,7 +84,7 @@ def test_gaps_and_fibrillation_are_in_no_window_and_are_listed():
     (before, after) = result["unused"]
     assert 40 < before["start_s"] < 50 < 70 < before["end_s"] < 73
     assert (110 < after["start_s"] < 121, after["end_s"]) == (True, 150)
-    assert "of the recording is in no phase" in result["warnings"][0]
+    assert "of the recording has no legible beats" in result["warnings"][0]
 
 
 def test_a_flat_lead_is_passed_over_and_many_beats_widen_the_windows(monkeypatch):

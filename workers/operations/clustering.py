@@ -224,6 +224,8 @@ def _check_limits(request: Json, source: str) -> None:
         )
     if options.clusters and options.clusters > count:
         raise InputError(f"There are only {count} points.", "/options/clusters")
+    if options.min_clusters and options.min_clusters >= count:
+        raise InputError(f"Must be fewer than the {count} points.", "/options/min_clusters")
     if "coassociation" in options.include and (
         method != "evidence_accumulation" or count > MAX_COASSOCIATION_POINTS
     ):

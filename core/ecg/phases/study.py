@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import NDArray
 
-from patternscreen.core.arrays import Ints
+from patternscreen.core.arrays import Ints, Vector
 from patternscreen.core.clustering import consensus
 from patternscreen.core.clustering.options import Options
 from patternscreen.core.clustering.scaling import embed
@@ -27,7 +27,7 @@ from patternscreen.core.ecg.recording import Recording
 from patternscreen.core.errors import InputError
 
 LEAST_SILHOUETTE = 0.25
-MOST_UNUSED = 0.1
+MOST_UNREAD = 0.1
 
 
 def find_phases(
@@ -54,13 +54,7 @@ def find_phases(
     transitions = transitions_of(labels)
     persistence, silhouette = persistence_of(transitions), space.silhouette(labels)
     embedding = embed(found.dissociations, 3)
-    assumed = list(recording.assumed)
-    if size > options.beats_per_window:
-        assumed.append(f"Windows hold {size} beats, so that there are at most {MOST_WINDOWS:,}.")
-    if (labels != found.labels).any():
-        assumed.append(f"Lifetime gave {found.labels.max() + 1} phases; time order corrected them.")
-    unused = _unused(windows, recording.duration_s)
-    unused_share = sum(span.end_s - span.start_s for span in unused) / recording.duration_s
+    unread = _unread_share(beats.times_s, recording.duration_s)
     phases = Phases(
         subject=recording.subject,
         lead=lead,
@@ -79,9 +73,9 @@ def find_phases(
         lifetime=found.lifetime,
         embedding=embedding.points.round(4),
         stress=embedding.stress,
-        unused=unused,
-        assumed=assumed,
-        warnings=[*recording.doubts, *_warnings(persistence, silhouette, unused_share)],
+        unused=_unused(windows, recording.duration_s),
+        assumed=[*recording.assumed, *_assumed(options, size, found.labels, labels)],
+        warnings=[*recording.doubts, *_warnings(persistence, silhouette, unread)],
         seed=options.seed,
     )
     return phases, found.image(np.arange(count))
@@ -135,14 +129,24 @@ def _unused(windows: Windows, duration_s: float) -> list[Span]:
     return [Span(round(a, 3), round(b, 3)) for a, b in gaps if b - a > LONGEST_GAP_S]
 
 
-def _warnings(
-    persistence: float | None, silhouette: float | None, unused_share: float
-) -> list[str]:
+def _unread_share(beat_times_s: Vector, duration_s: float) -> float:
+    silences_s = np.diff(beat_times_s, prepend=0, append=duration_s)
+    return float(silences_s[silences_s > LONGEST_GAP_S].sum() / duration_s)
+
+
+def _assumed(options: PhaseOptions, beats_per_window: int, voted: Ints, labels: Ints) -> list[str]:
+    widened = f"Windows hold {beats_per_window} beats, so that there are at most {MOST_WINDOWS:,}."
+    changed = f"The votes gave {voted.max() + 1} phases; their order in time corrected them."
+    is_widened, is_changed = beats_per_window > options.beats_per_window, (labels != voted).any()
+    return [widened] * is_widened + [changed] * bool(is_changed)
+
+
+def _warnings(persistence: float | None, silhouette: float | None, unread: float) -> list[str]:
     warnings = []
-    if unused_share > MOST_UNUSED:
+    if unread > MOST_UNREAD:
         warnings.append(
-            f"{unused_share:.0%} of the recording is in no phase. It may be noise, fibrillation or "
-            "asystole: screen it."
+            f"{unread:.0%} of the recording has no legible beats. It may be noise, fibrillation "
+            "or asystole: screen it."
         )
     if persistence is not None and persistence < LEAST_PERSISTENCE:
         warnings.append("The phases alternate almost as by chance: they may be noise or breathing.")
