@@ -1,21 +1,24 @@
 """Kernels for agglomerative clustering, on distances in SciPy's condensed order.
 
-One algorithm serves all seven linkages: the generic one of Müllner (2011), in which each cluster
+One algorithm serves all but single linkage: the generic one of Müllner (2011), in which each cluster
 keeps a lower bound on the distance to its nearest later cluster, renewed only when it is the least.
 """
 
 import numpy as np
 
 from patternscreen.core.arrays import Ints, Matrix, Vector
+from patternscreen.core.clustering.single_link import single_link
 from patternscreen.core.kernels import kernel
 
 # The last three are defined on squared distances.
-METHODS = ("single", "complete", "average", "weighted", "centroid", "median", "ward")
-_SINGLE, _COMPLETE, _AVERAGE, _WEIGHTED, _CENTROID, _MEDIAN, _WARD = range(len(METHODS))
+METHODS = ("complete", "average", "weighted", "centroid", "median", "ward")
+_COMPLETE, _AVERAGE, _WEIGHTED, _CENTROID, _MEDIAN, _WARD = range(len(METHODS))
 
 
 def agglomerate(distances: Vector, count: int, linkage: str) -> Matrix:
     """SciPy's linkage matrix: for each merge its two clusters, its height and its size."""
+    if linkage == "single":
+        return single_link(distances, count)
     method = METHODS.index(linkage)
     is_squared = method >= _CENTROID
     merges = _merge_all(np.square(distances) if is_squared else distances.copy(), count, method)
@@ -83,8 +86,6 @@ def _lance_williams(
     method: int, to_a: float, to_b: float, between: float, a: float, b: float, k: float
 ) -> float:
     """The distance from a cluster of size k to the union of those of sizes a and b."""
-    if method == _SINGLE:
-        return min(to_a, to_b)
     if method == _COMPLETE:
         return max(to_a, to_b)
     if method == _AVERAGE:

@@ -51,6 +51,7 @@ def combine(partitions: IntMatrix, options: Options) -> tuple[Clustering, Images
 def warm_up() -> None:
     space = Space(np.arange(12.0).reshape(6, 2) ** 2)
     cluster("kmeans", space, Options(clusters=2))
+    cluster("hierarchical", space, Options(linkage="single"))
     cluster("evidence_accumulation", space, Options(include=["mds"]))
 
 

@@ -44,6 +44,7 @@ def test_tied_distances_give_a_valid_tree(linkage):
     assert hierarchy.is_valid_linkage(merges)
     if linkage == "single":
         assert merges[:, 2].tolist() == hierarchy.single(distances)[:, 2].tolist()
+        assert (hierarchy.cophenet(merges) == hierarchy.cophenet(hierarchy.single(distances))).all()
 
 
 def test_a_run_of_kmeans_is_scikit_learns_from_the_same_start():
