@@ -1,6 +1,6 @@
 """Kernels for agglomerative clustering, on distances in SciPy's condensed order.
 
-One algorithm serves all but single linkage: the generic one of Müllner (2011), in which each cluster
+All but single linkage use the generic algorithm of Müllner (2011), in which each cluster
 keeps a lower bound on the distance to its nearest later cluster, renewed only when it is the least.
 """
 
