@@ -3090,7 +3090,12 @@ components:
         gain_mm_mv: {type: integer}
         gain_from:
           enum: [stated, text, pulse, layout, waves, assumed]
-      required: [paper_speed_mm_s, paper_speed_from, gain_mm_mv, gain_from]
+        chest_gain_mm_mv:
+          anyOf:
+          - {type: number}
+          - {type: 'null'}
+          description: Of V1 to V6, where it differs.
+      required: [paper_speed_mm_s, paper_speed_from, gain_mm_mv, gain_from, chest_gain_mm_mv]
     PageAnswer:
       type: object
       properties:

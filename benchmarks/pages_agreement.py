@@ -43,13 +43,11 @@ def labelled_strips(folder, count, random):
         yield label, millivolts[random.choice(by_label[label])]
 
 
-def random_page(strip, kind, random):
-    """The file, and its style. As on a real machine, a tall trace is printed at half the gain."""
-    distort, *resolutions = KINDS[kind]
-    reach_mv = np.abs(strip - np.median(strip)).max()
+def random_style(layouts, reach_mv, resolutions, random):
+    """As on a real machine, a tall trace is printed at half the gain."""
     gain = 5 if reach_mv > 2.2 else 10
-    style = Style(
-        layout=str(random.choice(LAYOUTS)),
+    return Style(
+        layout=str(random.choice(layouts)),
         gain=gain,
         row_mm=float(np.clip(2 * gain * reach_mv, 30, 48)),
         pixels_per_mm=random.uniform(*resolutions),
@@ -61,6 +59,12 @@ def random_page(strip, kind, random):
         header=random.random() < 0.4,
         border=random.random() < 0.2,
     )
+
+
+def random_page(strip, kind, random):
+    """The file, and its style."""
+    distort, *resolutions = KINDS[kind]
+    style = random_style(LAYOUTS, np.abs(strip - np.median(strip)).max(), resolutions, random)
     sizes = dict(zip(STANDARD_LEADS, LEAD_SIZES, strict=True))
     leads = {name: Lead(sizes[name] * strip) for name in ("II", "V6", *STANDARD_LEADS)}
     return distort(render(Recording(STRIP_HZ, leads), style), random), style

@@ -24,7 +24,8 @@ def photo(page, random):
     corners = random.uniform(-1, 1, (4, 2)) * 0.04 * np.array(page.shape[1::-1])
     page = _curled(_tilted(page, random.uniform(-6, 6), corners, table), random)
     light = _smooth_field(random.uniform(0.55, 1, (3, 4)), page.shape)[..., None]
-    page = (page * light * random.uniform(0.85, 1, 3).astype(np.float32)).astype(np.uint8)
+    page = page * light * random.uniform(0.85, 1, 3).astype(np.float32)
+    page = page.clip(0, 255).astype(np.uint8)
     page = _noisy(cv2.GaussianBlur(page, (0, 0), random.uniform(0.4, 0.9)), 4, random)
     return encode(page, "JPEG", quality=int(random.integers(65, 90)))
 

@@ -10,7 +10,7 @@ from patternscreen.core.ecg.synthesis import STANDARD_LEADS, synthesize
 from patternscreen.workers.operations import ecg_screening
 from patternscreen.workers.operations.operation import Context
 from patternscreen.workers.operations.requests import load_request
-from tests.digitizer.renderer import Style, encode, render
+from tests.digitizer.renderer import Style, encode, pieces, render
 
 TWELVE_LEADS = synthesize(
     "sinus_arrhythmia", leads=STANDARD_LEADS, sampling_rate_hz=500, seed=1, noise_mv=0
@@ -52,3 +52,25 @@ def strip_snr_db(page, truth=ONE_LEAD):
     lead = page.recording.leads["strip"]
     assert np.isfinite(lead.millivolts).mean() > 0.97
     return snr_db(lead, truth.leads["II"])
+
+
+def doubts_of(page):
+    return " ".join(page.recording.doubts)
+
+
+def page_snr_db(page, truth, style):
+    """Over all the leads that were read. One that was misplaced or misnamed is all noise."""
+    placed = pieces(style, list(truth.leads))
+    shown = {piece.lead: piece for piece in placed} | {"strip": placed[0]}
+    shown |= {f"row {piece.row + 1}": piece for piece in placed}
+    shown |= {f"rhythm {piece.row - 2}": piece for piece in placed}
+    power = noise = 0
+    for name, lead in page.recording.leads.items():
+        piece = shown.get(name, placed[0])
+        true_lead = truth.leads[piece.lead]
+        energy = true_lead.millivolts.var() * len(lead.millivolts)
+        is_in_place = abs(lead.start_s - piece.start_s) < 0.3
+        is_in_place &= abs(len(lead.millivolts) / 500 / (piece.stop_s - piece.start_s) - 1) < 0.2
+        power += energy
+        noise += energy / 10 ** (snr_db(lead, true_lead, lead.start_s) / 10 if is_in_place else 0)
+    return 10 * np.log10(power / noise)

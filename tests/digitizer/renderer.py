@@ -30,6 +30,11 @@ class Style:
     layout: str = "3x4+1"
     speed: int = 25
     gain: int = 10
+    # Of V1 to V6, where it differs.
+    chest_gain: int | None = None
+    # What shows it: a pulse with a `step`, each `row`'s own pulse, or second pulses at the
+    # `end` of the rows or `beside` the first.
+    chest_pulse: str = "step"
     width_mm: float = 250
     row_mm: float = 32
     pixels_per_mm: float = 6
@@ -48,6 +53,9 @@ class Style:
     order: tuple[str, ...] = TWELVE
     # How many rows a `strip` runs over.
     strip_rows: int = 1
+
+    def gain_of(self, lead):
+        return self.chest_gain if self.chest_gain and lead.startswith("V") else self.gain
 
 
 @dataclass(frozen=True)
@@ -89,12 +97,13 @@ class Drawing:
         placed = pieces(style, list(recording.leads))
         rows = 1 + max(piece.row for piece in placed)
         self.left = LEFT_MM + style.pulse_s * (style.speed - 25)
-        self.width = self.left + style.width_mm + RIGHT_MM
+        self.left += 8 * (style.chest_pulse == "beside")
+        self.width = self.left + style.width_mm + RIGHT_MM + 10 * (style.chest_pulse == "end")
         self.height = self.top + rows * style.row_mm + 8
         for piece in placed:
             self._add_piece(recording, piece)
-        for row in range(rows if style.strip_rows == 1 else 1):
-            self._add_pulse(self._baseline(row))
+            if style.pulse_s and not piece.start_s:
+                self._add_pulses(piece)
         self._add_clutter()
 
     def _baseline(self, row):
@@ -106,18 +115,31 @@ class Drawing:
         shown = lead[round(piece.start_s * hz) : round(piece.stop_s * hz)] - np.median(lead)
         left, baseline = self.left + piece.left_mm, self._baseline(piece.row)
         x = left + np.arange(len(shown)) / hz * style.speed
-        self.lines.append(np.stack([x, baseline - style.gain * shown], axis=1))
+        self.lines.append(np.stack([x, baseline - style.gain_of(piece.lead) * shown], axis=1))
         if style.labels and (style.layout != "strip" or piece.row == 0):
             self.words.append((left + 1.5, baseline - min(9, style.row_mm / 2.2), piece.lead))
         if style.separators and piece.left_mm:
             self.lines.append(np.array([[left, baseline - 3], [left, baseline + 3]]))
 
-    def _add_pulse(self, baseline):
-        if self.style.pulse_s:
-            width = self.style.pulse_s * self.style.speed
-            x = self.left - 3 - width + np.array([-1.5, 0, 0, width, width, width + 1.5])
-            y = baseline - self.style.gain * np.array([0, 0, 1, 1, 0, 0])
-            self.lines.append(np.stack([x, y], axis=1))
+    def _add_pulses(self, piece):
+        style, baseline = self.style, self._baseline(piece.row)
+        width = style.pulse_s * style.speed
+        first = self.left - 3 - width
+        if not style.chest_gain or style.chest_pulse == "row":
+            self._add_pulse(first, baseline, [style.gain_of(piece.lead)])
+        elif style.chest_pulse == "step":
+            self._add_pulse(first, baseline, [style.gain, style.chest_gain])
+        elif style.chest_pulse == "beside":
+            self._add_pulse(first - width - 3, baseline, [style.gain])
+            self._add_pulse(first, baseline, [style.chest_gain])
+        else:
+            self._add_pulse(first, baseline, [style.gain])
+            self._add_pulse(self.left + style.width_mm + 3, baseline, [style.chest_gain])
+
+    def _add_pulse(self, left, baseline, heights):
+        width = self.style.pulse_s * self.style.speed
+        x = left + np.r_[-1.5, np.linspace(0, width, len(heights) + 1).repeat(2), width + 1.5]
+        self.lines.append(np.stack([x, baseline - np.repeat([0, *heights, 0], 2)], axis=1))
 
     def _add_clutter(self):
         if self.style.header:

@@ -44,9 +44,9 @@ def test_cabrera_order_is_told_from_the_sums_of_the_leads():
     inverted = Lead(-TWELVE_LEADS.leads["aVR"].millivolts)
     recording = replace(TWELVE_LEADS, leads=TWELVE_LEADS.leads | {"-aVR": inverted})
     order = ("aVL", "I", "-aVR", "II", "aVF", "III", *TWELVE[6:])
-    leads = read_drawn(
-        recording, Style("6x2", row_mm=22, width_mm=125, order=order)
-    ).recording.leads
+    page = read_drawn(recording, Style("6x2", row_mm=22, width_mm=125, order=order))
+    leads = page.recording.leads
+    assert page.recording.doubts == ()
     assert all(snr_db(leads[name], TWELVE_LEADS.leads[name]) > 14 for name in TWELVE[:6])
 
 
@@ -70,6 +70,14 @@ def test_a_deep_wave_that_crosses_the_next_row_stays_in_its_own():
     page = read_drawn(recording, Style("2x1", row_mm=24, width_mm=150, labels=False))
     assert snr_db(page.recording.leads["row 1"], deep) > 12
     assert snr_db(page.recording.leads["row 2"], recording.leads["I"]) > 8
+
+
+def test_waves_that_meet_between_rows_are_named_as_estimates():
+    tall = 1.5 * TWELVE_LEADS.leads["II"].millivolts
+    recording = replace(TWELVE_LEADS, leads={"V2": Lead(-tall), "V3": Lead(tall)})
+    for row_mm, meet in ((24, True), (50, False)):
+        page = read_drawn(recording, Style("2x1", row_mm=row_mm, width_mm=100))
+        assert ("row 1, row 2 meet" in " ".join(page.recording.assumed)) == meet
 
 
 @pytest.mark.parametrize(("quarters", "pulse_s"), [(1, 0.2), (2, 0), (3, 0)])

@@ -9,12 +9,14 @@ from tests.digitizer.reading import (
     ONE_LEAD,
     STRIP,
     TWELVE_LEADS,
+    doubts_of,
+    page_snr_db,
     read,
     read_drawn,
     snr_db,
     strip_snr_db,
 )
-from tests.digitizer.renderer import Style, encode, render
+from tests.digitizer.renderer import TWELVE, Style, encode, render
 
 
 @pytest.mark.parametrize(
@@ -48,6 +50,13 @@ def test_a_fax_is_read():
     assert strip_snr_db(read(distortions.fax(page, np.random.default_rng(0)))) > 12
 
 
+@pytest.mark.parametrize("style", [Style("3x4", grid="blue"), Style("2x1", border=True)])
+def test_a_faxed_grid_is_not_taken_for_ink(style):
+    page = read(distortions.fax(render(TWELVE_LEADS, style), np.random.default_rng(0)))
+    assert (page.layout, page.recording.doubts) == (style.layout, ())
+    assert page_snr_db(page, TWELVE_LEADS, style) > 14
+
+
 @pytest.mark.parametrize("seed", range(2))
 def test_a_photograph_is_flattened(seed):
     file = distortions.photo(render(TWELVE_LEADS, Style(header=True)), np.random.default_rng(seed))
@@ -79,6 +88,13 @@ def test_waves_too_wide_for_25_mm_s_are_read_at_50_and_doubted():
     page = read_drawn(recording, Style("strip", speed=50, pulse_s=0.1))
     assert page.calibration.paper_speed_mm_s == 50
     assert "too wide" in page.recording.doubts[0]
+
+
+@pytest.mark.parametrize(("layout", "rate_bpm"), [("strip", 70), ("strip", 130), ("3x4+1", 90)])
+def test_a_short_pulse_does_not_confirm_25_mm_s_against_the_waves(layout, rate_bpm):
+    recording = synthesize(heart_rate_bpm=rate_bpm, leads=("II", *TWELVE), sampling_rate_hz=500)
+    page = read_drawn(recording, Style(layout, speed=50, pulse_s=0.1))
+    assert "paper_speed_mm_s" in doubts_of(page)
 
 
 def test_a_slow_heart_is_not_taken_for_fast_paper():

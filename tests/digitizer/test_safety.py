@@ -8,7 +8,15 @@ from matplotlib import cbook
 from patternscreen.core.ecg.recording import Lead
 from patternscreen.core.ecg.synthesis import synthesize
 from tests.digitizer import distortions
-from tests.digitizer.reading import ONE_LEAD, STRIP, read, read_drawn, screen
+from tests.digitizer.reading import (
+    ONE_LEAD,
+    STRIP,
+    TWELVE_LEADS,
+    doubts_of,
+    read,
+    read_drawn,
+    screen,
+)
 from tests.digitizer.renderer import Style, blank_paper, encode, render, write
 
 DANGEROUS = (
@@ -44,6 +52,27 @@ def test_a_strip_that_ends_badly_in_its_last_row_is_not_routine(ending, rows):
     lead = Lead(np.concatenate([part.leads["II"].millivolts for part in parts]))
     page = render(replace(parts[0], leads={"II": lead}), replace(STRIP, strip_rows=rows))
     assert screen(encode(page)).urgency != "routine"
+
+
+def test_a_wave_that_only_one_limb_lead_shows_is_doubted():
+    page = render(TWELVE_LEADS, Style("3x4"))
+    assert doubts_of(read(encode(page))) == ""
+    millivolts = TWELVE_LEADS.leads["III"].millivolts
+    leads = TWELVE_LEADS.leads | {"III": Lead(millivolts + 2 * np.roll(millivolts, 150))}
+    assert "add up" in doubts_of(read_drawn(replace(TWELVE_LEADS, leads=leads), Style("3x4")))
+
+
+def test_a_trace_that_goes_on_past_the_grid_is_doubted():
+    page = render(ONE_LEAD, STRIP)
+    page[:, 800:] = render(ONE_LEAD, replace(STRIP, ruling="none"))[:, 800:]
+    assert "goes on past" in doubts_of(read(encode(page)))
+
+
+def test_specks_that_no_trace_explains_are_doubted():
+    page, random = render(ONE_LEAD, STRIP), np.random.default_rng(0)
+    for x, y in random.integers(page.shape[1::-1], size=(1000, 2)):
+        page[y : y + 2, x : x + 2] = 0
+    assert "speckled" in doubts_of(read(encode(page)))
 
 
 def _paper(ruling="lines", grid="red"):

@@ -12,34 +12,43 @@ from patternscreen.core.ecg.digitizer.options import (
     USUAL_GAIN_MM_MV,
     PageOptions,
 )
+from patternscreen.core.ecg.digitizer.orientation import Sheet
 from patternscreen.core.ecg.digitizer.page import Calibration, Notes, Source, UnreadablePageError
 from patternscreen.core.ecg.digitizer.physiology import BeatShape
 from patternscreen.core.ecg.digitizer.pixels import PIXELS_PER_MM
-from patternscreen.core.ecg.digitizer.pulses import NARROW_PULSE_MM, WIDE_PULSE_MM, Pulse
+from patternscreen.core.ecg.digitizer.pulses import (
+    NARROW_PULSE_MM,
+    WIDE_PULSE_MM,
+    Pulse,
+    largest_group,
+    pulses_near,
+)
 from patternscreen.core.ecg.digitizer.rows import STANDARD_WIDTH_MM
 
 USUAL_SPEED, FAST_SPEED = PAPER_SPEEDS_MM_S
-# At 25 mm/s: the steep part of a QRS lasting 100 ms, and a T wave that peaks 480 or 600 ms after
-# its start, which is a QT of about 600 or 720 ms.
-WIDE_QRS_MM = 2.5
-LATE_T_MM = 12.0
-IMPLAUSIBLE_T_MM = 15.0
+# At 25 mm/s: a T wave that peaks 420 or 560 ms after the QRS starts, a QT of about 520 or 680 ms.
+LATE_T_MM = 10.5
+IMPLAUSIBLE_T_MM = 14.0
+# The steep part of a QRS: of an average one at 25 mm/s, and of a narrow one at 50 mm/s.
+USUAL_QRS_MM = 1.6
+WIDE_QRS_MM = 2.1
+# 45 beats a minute at 25 mm/s.
+SLOW_SPACING_MM = 33
 # At 50 mm/s, a T wave that peaks within 160 ms.
 EARLY_T_MM = 8.0
 IMPLAUSIBLE_QRS_MM = 11.0
 IMPLAUSIBLE_PEN_MM = 0.9
+# Within the rows, a narrower pulse is more likely a wave.
+NARROWEST_WITHIN_MM = 2.0
 
 _PRINTED_SPEED = re.compile(r"(?<![\d.,])(\d{1,3}(?:[.,]\d{1,2})?) ?mm ?/ ?s", re.IGNORECASE)
 _PRINTED_GAIN = re.compile(r"(?<![\d.,])(\d{1,3}(?:[.,]\d{1,2})?) ?mm ?/ ?mV", re.IGNORECASE)
+# The gains of the limb and chest leads.
+_PRINTED_PAIR = re.compile(r"(?<![\d.,])(20/10|10/5|5/2[.,]5) ?mm ?/ ?mV", re.IGNORECASE)
 
 
 def calibrate(
-    options: PageOptions,
-    text: str,
-    pulses: list[Pulse],
-    layout: Layout,
-    beats: BeatShape | None,
-    notes: Notes,
+    options: PageOptions, text: str, sheet: Sheet, layout: Layout, notes: Notes
 ) -> Calibration:
     speed: tuple[int, Source]
     gain: tuple[int, Source]
@@ -48,14 +57,23 @@ def calibrate(
     elif printed := _printed(_PRINTED_SPEED, text, PAPER_SPEEDS_MM_S, "mm/s"):
         speed = printed, "text"
     else:
-        speed = _speed(pulses, layout, beats, notes)
+        speed = _speed(sheet.pulses, layout, sheet.beats, notes)
+
+    pulses = sheet.pulses + _pulses_within(sheet, layout, notes)
+    pair = _PRINTED_PAIR.search(text)
+    halved = int(pair[1].split("/")[0]) if pair else _halved_gain(pulses, layout, notes)
     if options.gain_mm_mv:
         gain = options.gain_mm_mv, "stated"
+    elif halved:
+        gain = halved, "text" if pair else "pulse"
     elif printed := _printed(_PRINTED_GAIN, text, GAINS_MM_MV, "mm/mV"):
         gain = printed, "text"
     else:
         gain = _gain(pulses, layout, notes)
-    return Calibration(*speed, *gain)
+    if halved != gain[0]:
+        return Calibration(*speed, *gain)
+    notes.assume(f"The page shows a second gain, so V1 to V6 are read at {gain[0] / 2:g} mm/mV.")
+    return Calibration(*speed, *gain, chest_gain_mm_mv=gain[0] / 2)
 
 
 def check_unconfirmed_grid(
@@ -108,7 +126,7 @@ def _speed(
             f"If it is 25 mm/s, the true heart rate is half of that given. {advice}"
         )
         return FAST_SPEED, "waves"
-    if t_delay > LATE_T_MM:
+    if beats and _is_wide_enough_for_50(beats, has_usual_columns):
         notes.doubt(
             "The paper speed is taken as 25 mm/s, but the waves are wide enough for 50 mm/s, "
             f"at which the true heart rate is twice that given. {advice}"
@@ -122,6 +140,45 @@ def _speed(
         return USUAL_SPEED, "layout"
     notes.doubt(f"The paper speed is taken as 25 mm/s, but nothing confirms it. {advice}")
     return USUAL_SPEED, "assumed"
+
+
+def _is_wide_enough_for_50(beats: BeatShape, has_usual_columns: bool) -> bool:
+    """Four columns of 1.25 s are rare, so on such a page it takes more."""
+    is_wide = beats.qrs_mm > WIDE_QRS_MM
+    is_late = beats.qrs_mm > USUAL_QRS_MM and beats.t_delay_mm > LATE_T_MM
+    # The T wave may be too flat to find.
+    return is_late or (is_wide and beats.spacing_mm > SLOW_SPACING_MM and not has_usual_columns)
+
+
+def _pulses_within(sheet: Sheet, layout: Layout, notes: Notes) -> list[Pulse]:
+    """Some machines draw pulses again where the chest leads begin."""
+    if not layout.cut_rows:
+        return []
+    edge = round(layout.edges[len(layout.edges) // 2])
+    near = pulses_near(sheet.ink, layout.rows, edge)
+    pulses = largest_group([p for p in near if p.is_upright and p.width_mm > NARROWEST_WITHIN_MM])
+    if 2 * len(pulses) <= layout.cut_rows:
+        return []
+    notes.doubt("Calibration pulses stand within the rows, and may be read as waves.")
+    return pulses
+
+
+def _halved_gain(pulses: list[Pulse], layout: Layout, notes: Notes) -> int | None:
+    """The limb leads' gain, if the pulses show that the chest leads have half of it."""
+    stepped = [pulse for pulse in pulses if pulse.step]
+    if 2 * len(stepped) > len(pulses):
+        if stepped[0].step < 0:
+            notes.doubt("The pulse steps up, so it is unclear which leads have half the gain.")
+        return stepped[0].height_mm
+    gain = max((pulse.height_mm for pulse in pulses), default=0)
+    full, half = ([p for p in pulses if p.height_mm == height] for height in (gain, gain / 2))
+    if len(half) < min(2, len(layout.rows)):
+        return None
+    comes_after = max(pulse.right for pulse in full) < min(pulse.left for pulse in half)
+    if layout.name == "12x1":
+        between = (layout.rows[5].baseline + layout.rows[6].baseline) / 2
+        comes_after |= max(p.foot for p in full) < between < min(p.foot for p in half)
+    return gain if comes_after else None
 
 
 def _gain(pulses: list[Pulse], layout: Layout, notes: Notes) -> tuple[int, Source]:

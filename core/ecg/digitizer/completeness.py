@@ -2,6 +2,10 @@
 
 from itertools import pairwise
 
+import cv2
+import numpy as np
+
+from patternscreen.core.ecg.digitizer.grid import Grid
 from patternscreen.core.ecg.digitizer.layout import Layout
 from patternscreen.core.ecg.digitizer.orientation import Sheet
 from patternscreen.core.ecg.digitizer.page import Notes
@@ -13,14 +17,20 @@ from patternscreen.core.ecg.digitizer.rows import Row
 # What is left of the grid, as a share of the density of the ink.
 NOISY_PAPER = 0.22
 MOST_UNREAD_MM = 20
+UNSEEN_MM = 10
+# Separate marks on a square centimetre among the traces. Labels and handwriting make one or two.
+MOST_SPECKS = 8
 # With more rows than this, one lead or another is often too small to show its beats.
 FEW_ROWS = 5
 
 
-def check_nothing_is_lost(sheet: Sheet, layout: Layout, notes: Notes) -> None:
-    if sheet.ink.faint_threshold > NOISY_PAPER:
+def check_nothing_is_lost(
+    sheet: Sheet, layout: Layout, grid: Grid, shape: tuple[int, ...], notes: Notes
+) -> None:
+    """`shape` is the picture's."""
+    if sheet.ink.faint_threshold > NOISY_PAPER or _specks(sheet) > MOST_SPECKS:
         notes.doubt("The paper is so speckled that thin strokes may be lost. Send a cleaner copy.")
-    if any(_unread_columns(sheet, row) > px(MOST_UNREAD_MM) for row in layout.rows):
+    if any(_has_ink_beyond(sheet, row) or _runs_off(row, grid, shape) for row in layout.rows):
         notes.doubt("Ink goes on past the end of a trace. Compare the overlay with the page.")
     is_simultaneous = layout.name.endswith("x1") and len(layout.rows) <= FEW_ROWS
     if is_simultaneous and not all(beat_together(*pair) for pair in pairwise(layout.rows)):
@@ -30,8 +40,23 @@ def check_nothing_is_lost(sheet: Sheet, layout: Layout, notes: Notes) -> None:
         )
 
 
-def _unread_columns(sheet: Sheet, row: Row) -> int:
+def _specks(sheet: Sheet) -> float:
+    top, bottom = sheet.rows[0].baseline - px(12), sheet.rows[-1].baseline + px(12)
+    marks = sheet.marks[max(0, top) : bottom, sheet.rows[0].columns]
+    return float((cv2.connectedComponents(marks)[0] - 1) * px(10) ** 2 / marks.size)
+
+
+def _runs_off(row: Row, grid: Grid, shape: tuple[int, ...]) -> bool:
+    """Whether the trace reaches the end of the grid that was found, and the picture goes on."""
+    width, further = len(row.path.top), px(UNSEEN_MM)
+    ends = np.array([[row.left - further, row.baseline], [row.right + further, row.baseline]])
+    points = grid.to_picture(ends)
+    is_pictured = ((points >= 0) & (points < shape[1::-1])).all(axis=1)
+    return bool(np.any(is_pictured & np.array([row.left == 0, row.right == width])))
+
+
+def _has_ink_beyond(sheet: Sheet, row: Row) -> bool:
     """In line with the row, beyond where its label and its pulse may stand."""
     inked = sheet.marks[max(0, row.baseline - px(8)) : row.baseline + px(8)].max(axis=0)
     left, right = max(0, row.left - px(END_ZONE_MM)), row.right + px(END_ZONE_MM)
-    return int(inked[:left].sum() + inked[right:].sum())
+    return bool(inked[:left].sum() + inked[right:].sum() > px(MOST_UNREAD_MM))

@@ -51,6 +51,8 @@ class Grid:
     paper: Mask
     # Whether 1 mm lines within the squares, or the caller, confirm that they are 5 mm.
     is_confirmed: bool
+    # How well the lines keep to the squares, from 0 to 1.
+    coherence: float = 1.0
     is_ruled: bool = True
 
     @property
@@ -114,24 +116,24 @@ def find_grid(rgb: Pixels) -> Grid:
     homography = lattice.homography @ np.diag([*factors, 1])
     cells = max(grey.shape) / lattice.period
     if lattice.is_divided or cells <= MOST_PLAIN_SQUARES:
-        mesh, paper = _fit(line_contrast(small), homography)
+        mesh, paper, coherence = _fit(line_contrast(small), homography)
         # Too small to show their fine lines, squares could still have a bold line every second.
         is_coarse = lattice.period < LEAST_DIVIDED_PERIOD and cells <= MOST_SQUARES
         if lattice.is_divided or is_coarse or not _has_bold_lines(small, mesh, CELL):
-            return Grid(rescaled(mesh, factors), paper, lattice.is_divided)
+            return Grid(rescaled(mesh, factors), paper, lattice.is_divided, coherence)
 
     small, more = shrunk(small, SQUARE_MM * lattice.period / factors[0] / BEST_PERIOD)
     to_squares = np.diag([1, 1, SQUARE_MM]) @ homography @ np.diag([*more, 1]) / SQUARE_MM
-    mesh, paper = _fit(line_contrast(small), to_squares)
+    mesh, paper, coherence = _fit(line_contrast(small), to_squares)
     is_confirmed = _has_bold_lines(small, mesh, CELL // SQUARE_MM)
-    return Grid(rescaled(mesh, factors * more), paper, is_confirmed)
+    return Grid(rescaled(mesh, factors * more), paper, is_confirmed, coherence)
 
 
 def _has_bold_lines(grey: Pixels, mesh: Pixels, spacing: int) -> bool:
     return has_bold_lines(_warp(line_darkness(grey), mesh), spacing)
 
 
-def _fit(contrast: Pixels, homography: Matrix) -> tuple[Pixels, Mask]:
+def _fit(contrast: Pixels, homography: Matrix) -> tuple[Pixels, Mask, float]:
     mesh = _plane_mesh(homography, contrast.shape)
     inside = _inside(mesh, contrast.shape)
     for _ in range(MOST_PASSES):
@@ -143,14 +145,15 @@ def _fit(contrast: Pixels, homography: Matrix) -> tuple[Pixels, Mask]:
     ruled = ndimage.binary_opening(
         np.minimum(across.match, down.match) > LEAST_MATCH, np.ones((2, 2))
     )
-    if ruled.sum() < LEAST_SQUARES or min(across.coherence, down.coherence) < LEAST_COHERENCE:
+    coherence = min(across.coherence, down.coherence)
+    if ruled.sum() < LEAST_SQUARES or coherence < LEAST_COHERENCE:
         raise UnreadablePageError(NO_GRID)
     paper = _main_parts(ruled)
     rows, columns = (
         slice(max(0, part.start - MARGIN_SQUARES), part.stop + MARGIN_SQUARES)
         for part in ndimage.find_objects(paper.astype(np.uint8))[0]
     )
-    return _plane_if_flat(mesh, paper)[rows, columns], paper[rows, columns]
+    return _plane_if_flat(mesh, paper)[rows, columns], paper[rows, columns], coherence
 
 
 def _plane_mesh(homography: Matrix, shape: tuple[int, ...]) -> Pixels:

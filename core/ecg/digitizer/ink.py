@@ -38,6 +38,9 @@ LEAST_FAINT_THRESHOLD = 0.08
 MOST_THRESHOLD = 0.5
 NOISE_MARGIN = 3.0
 SOLID = 0.4
+DARK_DASHES = 0.35
+# In pixels: enough to fade a hairline, and too little to fade a trace.
+DASH_BLUR = 1.0
 
 LETTER_HEIGHTS_MM = (2, 5)
 WIDEST_WORD_MM = 9
@@ -92,17 +95,35 @@ def find_ink(rgb: Pixels, grid: Grid) -> Ink:
     even = cv2.divide(flat, _lighting(flat), scale=PAPER)
     weights = _ink_weights(even[SAMPLE][paper[SAMPLE]])
     darkness = cv2.transform(even, np.append(-weights, PAPER * weights.sum() + 255 - PAPER)[None])
-    if grid.is_ruled:
-        darkness = _without_ruling(darkness)
-    strokes = cv2.morphologyEx(darkness, cv2.MORPH_TOPHAT, WIDEST_STROKE) * in_picture
-
-    noise, level = np.percentile(strokes[SAMPLE][paper[SAMPLE]], [85, 100 * (1 - INK_SHARE)])
-    level = max(level, FAINTEST_INK)
-    remnants = float(NOISE_MARGIN * noise / level)
+    strokes = _strokes(darkness, grid) * in_picture
+    noise, level = _levels(strokes, paper)
+    if grid.is_ruled and max(_dashes(strokes)) > DARK_DASHES * level:
+        # A fax breaks grey lines into black dashes, which do not repeat until they are blurred.
+        strokes = _strokes(cv2.GaussianBlur(darkness, (0, 0), DASH_BLUR), grid) * in_picture
+        strokes -= np.minimum(strokes, int(max(_dashes(strokes))))
+        noise, level = _levels(strokes, paper)
+    remnants = NOISE_MARGIN * noise / level
     threshold, faint_threshold = np.clip(
         remnants, [LEAST_THRESHOLD, LEAST_FAINT_THRESHOLD], MOST_THRESHOLD
     ).tolist()
     return Ink(strokes * np.float32(1 / level), threshold, faint_threshold, visible)
+
+
+def _strokes(darkness: Pixels, grid: Grid) -> Pixels:
+    unruled = _without_ruling(darkness) if grid.is_ruled else darkness
+    return cv2.morphologyEx(unruled, cv2.MORPH_TOPHAT, WIDEST_STROKE)
+
+
+def _levels(strokes: Pixels, paper: Mask) -> tuple[float, float]:
+    """Of what is left of the grid, and of the trace."""
+    noise, level = np.percentile(strokes[SAMPLE][paper[SAMPLE]], [85, 100 * (1 - INK_SHARE)])
+    return float(noise), max(float(level), FAINTEST_INK)
+
+
+def _dashes(strokes: Pixels) -> list[float]:
+    """What is left on the darkest tenth of a usual bold line, upright and level."""
+    darkest = (np.percentile(lines[::13], 90, axis=0) for lines in (strokes, strokes.T))
+    return [float(np.median(d.reshape(-1, SQUARE_PIXELS), axis=0).max()) for d in darkest]
 
 
 def _enlarged(squares: Mask) -> Mask:

@@ -7,7 +7,7 @@ from patternscreen.core.arrays import Vector
 from patternscreen.core.ecg.digitizer.layout import Layout
 from patternscreen.core.ecg.digitizer.page import Calibration, Notes, UnreadablePageError
 from patternscreen.core.ecg.digitizer.physiology import middle_from_outer, without_wander
-from patternscreen.core.ecg.digitizer.pixels import PIXELS_PER_MM
+from patternscreen.core.ecg.digitizer.pixels import PIXELS_PER_MM, px
 from patternscreen.core.ecg.digitizer.strokes import SAMPLES_PER_PIXEL
 from patternscreen.core.ecg.digitizer.traces import Trace
 from patternscreen.core.ecg.recording import Lead
@@ -18,12 +18,18 @@ SURE_QUALITY = 0.85
 SAME_LEAD = 0.7
 # A printer may set its rows a little askew on the grid.
 SKEWS_PIXELS = range(-9, 10, 3)
+LIMB_SKEWS_PIXELS = range(-6, 7)
+# What may be left of three limb leads' sum, as a share of their size.
+MOST_MISFIT = 0.35
+FLAT_LEAD_MM = 0.3
 # The usual rhythm leads may fit this many times worse than another, and still be chosen.
 RHYTHM_ODDS = {"II": 4, "V1": 2, "V5": 2}
 
 CHEST = ("V1", "V2", "V3", "V4", "V5", "V6")
 STANDARD = ("I", "II", "III", "aVR", "aVL", "aVF", *CHEST)
 CABRERA = ("aVL", "I", "-aVR", "II", "aVF", "III", *CHEST)
+# In each of those orders, the weights that give the second and fifth leads from their neighbours.
+LIMB_SUMS = ((1, -1), (2 / 3, 1 / 2))
 
 
 def name_traces(traces: list[Trace], layout: Layout, notes: Notes) -> dict[str, Trace]:
@@ -44,16 +50,41 @@ def name_traces(traces: list[Trace], layout: Layout, notes: Notes) -> dict[str, 
         )
     if left_out := [name for name in named if name not in trusted]:
         notes.doubt(f"Too unclear to follow, and so left out: {', '.join(left_out)}.")
+    if overlapping := [name for name, trace in trusted.items() if trace.overlaps]:
+        notes.assume(
+            f"Waves of {', '.join(overlapping)} meet those of another row, "
+            "and their heights there are estimates."
+        )
     longest = max(len(trace.x) for trace in trusted.values())
     if max(t.quality for t in trusted.values() if len(t.x) > 0.9 * longest) < SURE_QUALITY:
         notes.doubt("The trace is unclear in places. Compare the overlay with the page.")
     return trusted
 
 
+def check_limb_leads_add_up(traces: list[Trace], layout: Layout, notes: Notes) -> None:
+    """Any limb lead follows from two others, so a wave that only one of them shows is misread."""
+    leads = _by_place(traces) if layout.cut_rows else traces
+    if len(leads) != len(STANDARD):
+        return
+    misfits = [
+        max(_misfit(leads[:3], first), _misfit(leads[3:6], second)) for first, second in LIMB_SUMS
+    ]
+    if min(misfits) > MOST_MISFIT:
+        notes.doubt(
+            "The limb leads do not add up as they should, so one may be misread or misnamed. "
+            "Compare the overlay with the page."
+        )
+
+
 def to_leads(
     traces: dict[str, Trace], layout: Layout, calibration: Calibration, notes: Notes
 ) -> tuple[dict[str, Lead], dict[str, float]]:
     """Each lead, and its quality."""
+    if calibration.chest_gain_mm_mv and not traces.keys() <= {*STANDARD, *CABRERA}:
+        notes.doubt(
+            "The page shows a second gain for chest leads, but not every row could be named. "
+            f"Those are read at {calibration.gain_mm_mv} mm/mV, and may be the wrong size."
+        )
     if layout.name == "strip":
         if len(layout.rows) > 1:
             notes.assume("The rows are one lead, and each starts where the one above it ends.")
@@ -63,7 +94,8 @@ def to_leads(
     for label, trace in traces.items():
         name, sign = label.removeprefix("-"), -1 if label.startswith("-") else 1
         start_s = (trace.x[0] - origin) / PIXELS_PER_MM / calibration.paper_speed_mm_s
-        leads[name] = Lead(sign * _millivolts(trace.y, calibration), round(float(start_s), 3))
+        millivolts = _millivolts(trace.y, calibration, is_chest=name in CHEST)
+        leads[name] = Lead(sign * millivolts, round(float(start_s), 3))
         quality[name] = round(trace.quality, 2)
     return leads, quality
 
@@ -79,16 +111,22 @@ def _joined(
     return {"strip": lead}, {"strip": round(quality, 2)}
 
 
-def _millivolts(y: Vector, calibration: Calibration) -> Vector:
+def _millivolts(y: Vector, calibration: Calibration, is_chest: bool = False) -> Vector:
     """A page does not show where zero is, so the lead's median stands for it."""
     samples_a_second = SAMPLES_PER_PIXEL * PIXELS_PER_MM * calibration.paper_speed_mm_s
     places = np.arange(0, len(y), samples_a_second / SAMPLING_RATE_HZ)
     heights = np.nanmedian(y) - np.interp(places, np.arange(len(y)), y)
-    return np.asarray(np.round(heights / PIXELS_PER_MM / calibration.gain_mm_mv, 4))
+    gain = (is_chest and calibration.chest_gain_mm_mv) or calibration.gain_mm_mv
+    return np.asarray(np.round(heights / PIXELS_PER_MM / gain, 4))
+
+
+def _by_place(traces: list[Trace]) -> list[Trace]:
+    """Down each column in turn, without the rhythm rows."""
+    return sorted((t for t in traces if t.column is not None), key=lambda t: (t.column, t.row))
 
 
 def _in_columns(traces: list[Trace], notes: Notes) -> dict[str, Trace]:
-    cut = sorted((t for t in traces if t.column is not None), key=lambda t: (t.column, t.row))
+    cut = _by_place(traces)
     named = dict(zip(_twelve_names(cut, notes), cut, strict=True))
     notes.assume("The columns follow one another in time.")
     rhythm_rows: dict[str, Trace] = {}
@@ -124,11 +162,29 @@ def _middle_from_outer(three: list[Trace]) -> Vector:
 
 def _likeness(rhythm_row: Trace, lead: Trace) -> float:
     """1 for the same signal. Unlike a correlation, it tells leads of one shape apart by size."""
-    # Labels and separators spoil the ends.
-    x = lead.x[len(lead.x) // 12 : -len(lead.x) // 24]
+    x = _without_ends(lead.x)
     own = without_wander(_at(lead, x))
     shifted = (without_wander(_at(rhythm_row, x + shift)) for shift in SKEWS_PIXELS)
     return max(float(2 * own @ row / (own @ own + row @ row + 1e-9)) for row in shifted)
+
+
+def _misfit(three: list[Trace], weight: float) -> float:
+    """How far the middle lead is from `weight` times the sum of the other two."""
+    x = _without_ends(three[1].x)
+    middle = without_wander(_at(three[1], x))
+    first, last = (
+        weight * np.array([without_wander(_at(trace, x + shift)) for shift in LIMB_SKEWS_PIXELS])
+        for trace in three[::2]
+    )
+    rest = np.square(first[:, None] + last - middle).mean(axis=2).min()
+    # Leads that are all but flat show nothing either way.
+    size = sum(np.square(lines).mean() for lines in (first, middle, last)) + px(FLAT_LEAD_MM) ** 2
+    return float(np.sqrt(rest / size))
+
+
+def _without_ends(x: Vector) -> Vector:
+    """Labels and separators spoil them."""
+    return x[len(x) // 12 : -len(x) // 24]
 
 
 def _at(trace: Trace, x: Vector) -> Vector:

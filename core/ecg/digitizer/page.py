@@ -20,6 +20,7 @@ class Calibration:
     paper_speed_from: Annotated[Source, "`waves` and `assumed` confirm nothing."]
     gain_mm_mv: int
     gain_from: Source
+    chest_gain_mm_mv: Annotated[float | None, "Of V1 to V6, where it differs."] = None
 
 
 @dataclass

@@ -10,7 +10,12 @@ from patternscreen.core.ecg.digitizer.formats import check_page_limits, page_for
 from patternscreen.core.ecg.digitizer.grid import Grid, find_grid, stated_grid
 from patternscreen.core.ecg.digitizer.ink import Ink, find_ink
 from patternscreen.core.ecg.digitizer.layout import find_layout
-from patternscreen.core.ecg.digitizer.leads import SAMPLING_RATE_HZ, name_traces, to_leads
+from patternscreen.core.ecg.digitizer.leads import (
+    SAMPLING_RATE_HZ,
+    check_limb_leads_add_up,
+    name_traces,
+    to_leads,
+)
 from patternscreen.core.ecg.digitizer.options import PageOptions
 from patternscreen.core.ecg.digitizer.orientation import upright_sheet
 from patternscreen.core.ecg.digitizer.overlay import page_evidence
@@ -24,6 +29,8 @@ from patternscreen.core.ecg.recording import Recording
 # A pixel is then 25 ms of a trace at 25 mm/s, and at the second figure 16 ms.
 LEAST_PIXELS_PER_MM = 1.6
 SURE_PIXELS_PER_MM = 2.5
+# Below this, the squares may have been miscounted, which stretches time.
+SURE_GRID = 0.6
 
 # Each worker process has one core, and OpenCV's pool of threads does not survive a fork.
 cv2.setNumThreads(0)
@@ -56,13 +63,15 @@ def _read(picture: Picture, options: PageOptions) -> Page:
     sheet = upright_sheet(find_ink(picture.rgb, grid), options.rotation_degrees, notes)
     grid = grid.turned(sheet.quarters)
     layout = find_layout(sheet.rows, sheet.marks, options.layout)
-    check_nothing_is_lost(sheet, layout, notes)
+    check_nothing_is_lost(sheet, layout, grid, picture.rgb.shape, notes)
     if not grid.is_confirmed:
         check_unconfirmed_grid(sheet.pulses, layout, sheet.beats, notes)
-    calibration = calibrate(options, picture.text, sheet.pulses, layout, sheet.beats, notes)
+    calibration = calibrate(options, picture.text, sheet, layout, notes)
 
     curves = [grid.to_flat(curve) for curve in picture.curves]
-    traces = name_traces(cut_traces(sheet.ink, layout, curves), layout, notes)
+    unnamed = cut_traces(sheet.ink, layout, curves)
+    traces = name_traces(unnamed, layout, notes)
+    check_limb_leads_add_up(unnamed, layout, notes)
     leads, quality = to_leads(traces, layout, calibration, notes)
     recording = Recording(
         SAMPLING_RATE_HZ, leads, assumed=tuple(notes.assumed), doubts=tuple(notes.doubts)
@@ -84,4 +93,6 @@ def _grid(picture: Picture, options: PageOptions, notes: Notes) -> Grid:
         )
     if grid.pixels_per_mm < SURE_PIXELS_PER_MM:
         notes.doubt("The picture is so small that narrow waves may be lost. Send a larger one.")
+    if grid.coherence < SURE_GRID:
+        notes.doubt("The grid is so broken that times may be wrong. Send a cleaner copy.")
     return grid

@@ -1,6 +1,7 @@
 """Calibration pulses: a level bar on two legs, 1 mV high, at either end of the rows."""
 
 from dataclasses import dataclass, replace
+from itertools import product
 
 import cv2
 import numpy as np
@@ -29,6 +30,7 @@ BREAK_MM = 0.9
 # The ruled paper's edge is known only to within a square.
 CUT_MM = 6
 HEIGHT_TOLERANCE_MM = 0.8
+NARROWEST_STEP_MM = 1.0
 LONGEST_FOOT_MM = 3
 LONGEST_LEAD_IN_MM = 5.5
 
@@ -43,6 +45,8 @@ class Pulse:
     # Otherwise the edge of the picture cuts it, and its width is unknown.
     is_whole: bool
     density: float
+    # Where a pulse also shows half the gain: 1 for a step down after its top, -1 for one before.
+    step: int = 0
 
     @property
     def width_mm(self) -> float:
@@ -52,14 +56,31 @@ class Pulse:
         offset = min(abs(self.left - other.left), abs(self.right - other.right))
         return self.is_upright == other.is_upright and offset < px(1)
 
+    def is_beside(self, other: "Pulse") -> bool:
+        """Of the same length, on the same row."""
+        is_alike = self.is_upright == other.is_upright and abs(self.width_mm - other.width_mm) < 1
+        return is_alike and abs(self.foot - other.foot) < px(1.5)
+
 
 def find_pulses(ink: Ink, rows: list[Row]) -> list[Pulse]:
-    """The largest group of like pulses that stand one above another."""
+    """The largest group of like pulses that stand one above another, and any of a second gain."""
     left, right = np.median([(row.left, row.right) for row in rows], axis=0).astype(int).tolist()
-    at_left = [p for p in _pulses_near(ink, rows, left) if p.left < left + px(INSET_MM)]
-    at_right = [p for p in _pulses_near(ink, rows, right) if p.right > right - px(INSET_MM)]
-    found = [pulse for pulse in at_left + at_right if _is_credible(pulse, rows)]
-    groups = [[other for other in found if pulse.lines_up_with(other)] for pulse in found]
+    near = [pulse for end in (left, right) for pulse in pulses_near(ink, rows, end)]
+    at_ends = [p for p in near if p.left < left + px(INSET_MM) or p.right > right - px(INSET_MM)]
+    first = largest_group(at_ends)
+    heights = {pulse.height_mm for pulse in first}
+    second = largest_group(
+        [
+            pulse
+            for pulse in near
+            if pulse.height_mm not in heights and any(pulse.is_beside(other) for other in first)
+        ]
+    )
+    return first + second * (2 * len(second) > len(first))
+
+
+def largest_group(pulses: list[Pulse]) -> list[Pulse]:
+    groups = [[other for other in pulses if pulse.lines_up_with(other)] for pulse in pulses]
     return max(groups, key=lambda g: sum(p.density * (1 + p.is_whole) for p in g), default=[])
 
 
@@ -75,16 +96,24 @@ def without_pulses(rows: list[Row], pulses: list[Pulse]) -> list[Row]:
     """The rows, ending short of the pulses that they ran into."""
     if not pulses:
         return rows
-    left, right = np.median([(pulse.left, pulse.right) for pulse in pulses], axis=0).astype(int)
-    # One pulse may stand for every row, or for the first of several that follow one another.
-    is_on_each = len(pulses) > 1
-    rows = [
-        _short_of(row, left, right)
-        if is_on_each or abs(pulses[0].foot - row.baseline) < px(15)
-        else row
-        for row in rows
-    ]
-    return _of_standard_length(rows, pulse_is_left=left < rows[0].left + rows[0].length / 2)
+    is_left, remaining = [], pulses
+    while group := largest_group(remaining):
+        remaining = [pulse for pulse in remaining if pulse not in group]
+        left, right = np.median([(pulse.left, pulse.right) for pulse in group], axis=0).astype(int)
+        is_left.append(left < rows[0].left + rows[0].length / 2)
+        rows = [_short_of(row, left, right) if _stands_on(row, group) else row for row in rows]
+    return _of_standard_length(rows, pulse_is_left=any(is_left))
+
+
+def _stands_on(row: Row, group: list[Pulse]) -> bool:
+    """One pulse may stand for every row, or for the first of several that follow one another.
+
+    A row whose own pulse went unseen follows its shape.
+    """
+    pulse = group[0]
+    rise = row.baseline - np.median(row.path.middle[pulse.left : pulse.right])
+    follows = abs(rise - px(pulse.height_mm)) < px(HEIGHT_TOLERANCE_MM)
+    return bool(len(group) > 1 or abs(pulse.foot - row.baseline) < px(15) or follows)
 
 
 def _of_standard_length(rows: list[Row], pulse_is_left: bool) -> list[Row]:
@@ -112,9 +141,11 @@ def _short_of(row: Row, left: int, right: int) -> Row:
     return replace(row, right=min(row.right, stop - (gaps[-1][1] if gaps else 0)))
 
 
-def _pulses_near(ink: Ink, rows: list[Row], end: int) -> list[Pulse]:
+def pulses_near(ink: Ink, rows: list[Row], end: int) -> list[Pulse]:
     start, stop = max(0, end - px(END_ZONE_MM)), end + px(END_ZONE_MM)
-    solid = np.ascontiguousarray(ink.marked[:, start:stop])
+    density = np.ascontiguousarray(ink.density[:, start:stop])
+    # Taken at half their density, blurred legs are not as wide as a bar.
+    solid = ink.marked[:, start:stop] & (2 * density > cv2.dilate(density, box(5, 5)))
     bars = cv2.morphologyEx(cv2.dilate(solid, box(1, 3)), cv2.MORPH_OPEN, box(px(BAR_MM[0]), 1))
     pulses = []
     for x, y, width, height, _ in cv2.connectedComponentsWithStats(bars)[2][1:].tolist():
@@ -129,8 +160,11 @@ def _pulses_near(ink: Ink, rows: list[Row], end: int) -> list[Pulse]:
             and height <= px(THICKEST_BAR_MM)
         ):
             ends = start + x + pen, start + x + width - 1 - pen
-            pulses += [_pulse_under(ink, rows, ends, bar, way) for way in (1, -1)]
-    return [pulse for pulse in pulses if pulse]
+            pulses += [
+                _stepped_pulse(ink, ends, bar, way) or _pulse_under(ink, rows, ends, bar, way)
+                for way in (1, -1)
+            ]
+    return [pulse for pulse in pulses if pulse and _is_credible(pulse, rows)]
 
 
 def _pulse_under(
@@ -162,6 +196,37 @@ def _pulse_under(
         is_on_a_row = any(abs(row.baseline - foot) < px(4) for row in rows)
         if has_leg and is_on_a_row and is_at_edge and height_mm == USUAL_GAIN_MM_MV:
             return Pulse(*ends, foot, height_mm, way > 0, is_whole=False, density=bar_density)
+    return None
+
+
+def _stepped_pulse(ink: Ink, ends: tuple[int, int], bar: int, way: int) -> Pulse | None:
+    """Beside the bar lies another like it, at half its height."""
+    width, lean = ends[1] - ends[0], px(LEAN_MM)
+    if width < px(NARROWEST_STEP_MM):
+        return None
+    below = ink.density[bar::way]
+    density = float(np.median(below[0, ends[0] : ends[1] + 1]))
+    level = max(ink.faint_threshold, FAINTEST_LEG * density)
+
+    def leg(x: int, top: int, bottom: int) -> float:
+        band = below[top + lean : bottom - lean, max(0, x - lean) : x + lean + 1]
+        return float((band > level).any(axis=1).mean()) if band.size else 0
+
+    def shelf(start: int, stop: int, depth: int) -> float:
+        band = below[depth - 3 : depth + 4, max(0, min(start, stop)) : max(start, stop)]
+        return float((band > density / 2).any(axis=0).mean()) if band.size else 0
+
+    for height_mm, side in product(GAINS_MM_MV, (1, -1)):
+        foot, half = px(height_mm), px(height_mm / 2)
+        outer, inner = ends[::side]
+        far = inner + side * width
+        legs = leg(outer, 0, foot), leg(inner, 0, half), leg(far, half, foot)
+        is_drawn = min(legs) > 0.6 and shelf(inner, far, half) > 0.8
+        is_open = max(leg(inner, half, foot), leg(far, 0, half)) < 0.5
+        ends_there = leg(outer, foot, foot + px(3)) < 0.5
+        if is_drawn and is_open and ends_there:
+            left, right = sorted((outer, far))
+            return Pulse(left, right, bar + way * foot, height_mm, way > 0, True, density, side)
     return None
 
 

@@ -33,6 +33,8 @@ class Trace:
     x: Vector
     y: Vector
     quality: float
+    # Whether any of its waves meets another row's.
+    overlaps: bool
 
 
 def cut_traces(ink: Ink, layout: Layout, curves: list[Matrix]) -> list[Trace]:
@@ -47,11 +49,15 @@ def cut_traces(ink: Ink, layout: Layout, curves: list[Matrix]) -> list[Trace]:
         row = replace(rough, path=path, stroke=find_stroke(ink, path))
         radius = row.stroke.pen_radius(row.columns)
         usable = row.stroke.inked & ~lifts[index]
-        clear = _is_clear(row, paths[:index] + paths[index + 1 :], lifts[index])
+        shared = _is_shared(path, paths[:index] + paths[index + 1 :]) & ~lifts[index]
+        clear = _is_clear(row, shared, lifts[index])
         for column, (left, right) in enumerate(pairwise(layout.edges_of(index))):
             line = _from_curves(row, left, right, curves)
+            overlaps = not line and bool(shared[round(left) : round(right)].any())
             line = line or _from_ink(row, left, right, radius, usable, clear)
-            traces.append(Trace(index, column if index < layout.cut_rows else None, *line))
+            traces.append(
+                Trace(index, column if index < layout.cut_rows else None, *line, overlaps)
+            )
     return traces
 
 
@@ -77,10 +83,12 @@ def _lifts(row: Row, edges: tuple[float, ...], separator: Ints) -> Mask:
     return lifts
 
 
-def _is_clear(row: Row, others: list[Path], lifts: Mask) -> Mask:
-    unclear = ~row.stroke.inked | (row.stroke.leaps > px(LONGEST_LEAP_MM))
-    for other in others:
-        unclear |= row.path.touches(other)
+def _is_shared(path: Path, others: list[Path]) -> Mask:
+    return np.asarray(np.any([path.touches(other) for other in others], axis=0))
+
+
+def _is_clear(row: Row, shared: Mask, lifts: Mask) -> Mask:
+    unclear = shared | ~row.stroke.inked | (row.stroke.leaps > px(LONGEST_LEAP_MM))
     return ~np.asarray(ndimage.binary_dilation(unclear & ~lifts, iterations=2))
 
 
