@@ -19,7 +19,8 @@ from patternscreen.core.ecg.conditioning import RATE_HZ
 from patternscreen.core.ecg.fitting.corpus import LabelledStrip, read_strips, read_table
 from patternscreen.core.ecg.fitting.examples import Example, all_examples
 from patternscreen.core.ecg.fitting.fit import fit_model
-from patternscreen.core.ecg.matching.model import Model, agrees
+from patternscreen.core.ecg.matching.families import agrees
+from patternscreen.core.ecg.matching.model import Model
 from patternscreen.core.ecg.measuring.analysis import analyse
 from patternscreen.core.ecg.recording import Lead, Recording
 from patternscreen.core.ecg.results import Screening

@@ -119,16 +119,11 @@ class UNet:
         self.shapes: dict[str, tuple[int, int, int]] = {}
         self.length_multiple = 4 * 2 ** (len(levels) - 1)
         channels = levels[0][0]
-        self.layers = Chain(
-            [
-                Fold(4),
-                self._convolution(5, 4, channels),
-                *self._level(levels),
-                rectify,
-                self._convolution(1, channels, 2 * outputs),
-                Fold(0.5),
-            ]
+        self.trunk = Chain(
+            [Fold(4), self._convolution(5, 4, channels), *self._level(levels), rectify]
         )
+        self.head = Chain([self._convolution(1, channels, 2 * outputs), Fold(0.5)])
+        self.layers = Chain([self.trunk, self.head])
 
     def _convolution(self, width: int, inputs: int, outputs: int) -> Layer:
         name = f"convolution{len(self.shapes)}"

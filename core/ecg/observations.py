@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from patternscreen.core.ecg.conditioning import RATE_HZ
 from patternscreen.core.ecg.heartbeats import MIDDLE
-from patternscreen.core.ecg.matching.model import NOISE
+from patternscreen.core.ecg.matching.families import NOISE
 from patternscreen.core.ecg.matching.naming import Opinion
 from patternscreen.core.ecg.measuring.analysis import Analysis
 from patternscreen.core.ecg.measuring.events import Events

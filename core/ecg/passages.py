@@ -32,6 +32,7 @@ class Trace:
     start: int
     millivolts: Floats
     marks: Floats
+    impression: Floats
     known: Mask
     clarity: float
     is_flat: bool
@@ -76,12 +77,14 @@ def _read_trace(name: str, lead: Lead, rate_hz: float, weights: Weights) -> Trac
     if not is_present.all():
         samples = np.interp(np.arange(len(samples)), present - present[0], samples[is_present])
     millivolts = condition(samples, rate_hz)
-    marks = mark_waves(millivolts, weights)
+    marks, impression = mark_waves(millivolts, weights)
     known = is_present[(np.arange(marks.shape[1]) * (rate_hz / WAVE_RATE_HZ)).astype(int)]
     start = round((lead.start_s + present[0] / rate_hz) * WAVE_RATE_HZ)
     is_flat = _is_flat(millivolts)
     clarity = 1e-9 if is_flat else _clarity(marks, known)
-    return Trace(name, start, millivolts[: 2 * len(known)], marks, known, clarity, is_flat)
+    return Trace(
+        name, start, millivolts[: 2 * len(known)], marks, impression, known, clarity, is_flat
+    )
 
 
 def _is_flat(millivolts: Floats) -> bool:

@@ -1,12 +1,18 @@
 """The screening of one strip, of up to about twelve seconds."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from patternscreen.core.ecg import triage
-from patternscreen.core.ecg.matching.model import Model, load_model, share_of
-from patternscreen.core.ecg.matching.naming import EQUAL_SAY_DISTANCE, consult_library, form_opinion
+from patternscreen.core.ecg.matching.families import share_of
+from patternscreen.core.ecg.matching.model import Model, load_model
+from patternscreen.core.ecg.matching.naming import (
+    EQUAL_SAY_DISTANCE,
+    Opinion,
+    consult_library,
+    form_opinion,
+)
 from patternscreen.core.ecg.measuring.analysis import Analysis, analyse
 from patternscreen.core.ecg.measuring.events import find_events
 from patternscreen.core.ecg.measuring.measurement import measure
@@ -32,7 +38,7 @@ SHORTEST_STRIP_S = 2.0
 SHORTEST_ROUTINE_S = 4.5
 LEAST_LEGIBLE_SHARE = 0.8
 ADULT_YEARS = 18
-# The probabilities from which a ventricular rhythm, and any but a sinus rhythm, are raised.
+# The probabilities from which a ventricular rhythm, and any but plain sinus rhythm, are raised.
 VENTRICULAR_SUSPICION = 0.08
 NON_SINUS_SUSPICION = 0.35
 
@@ -69,7 +75,7 @@ def judge(
     if opinion.verdict is None:
         screening = _unreadable("Noise or gaps hide the beats. Record it again.", recording)
         return _with_concerns(
-            screening, [*_suspicions(None, opinion.probabilities), *triage.run_concerns(events)]
+            screening, [*_suspicions(None, opinion), *triage.run_concerns(events)]
         )
     own = opinion.verdict.rhythm
     # Another method answers for its own nearest reference; a client's must be near to count.
@@ -96,7 +102,7 @@ def judge(
         *_rhythm_concerns(verdict, own),
         *_reference_concerns(verdict.nearest, reach),
         *triage.concerns_beside(own, measurements, events, analysis, recording.subject),
-        *_suspicions(own, opinion.probabilities),
+        *_suspicions(own, opinion),
         *_limits(recording, analysis, own, measurements),
     ]
     return _with_concerns(screening, concerns)
@@ -131,13 +137,12 @@ def _reference_concerns(nearest: Sequence[Match], reach: float) -> Iterator[Conc
         yield Concern(Urgency.REVIEW, reason, Finding.QT_PROLONGATION)
 
 
-def _suspicions(rhythm: Rhythm | None, probabilities: Mapping[str, float]) -> Iterator[Concern]:
+def _suspicions(rhythm: Rhythm | None, opinion: Opinion) -> Iterator[Concern]:
     """What the runner-up rhythms call for."""
-    ventricular = share_of(VENTRICULAR_RHYTHMS, probabilities)
-    sinus = share_of(SINUS_RHYTHMS, probabilities)
+    ventricular = share_of(VENTRICULAR_RHYTHMS, opinion.probabilities)
     if rhythm not in VENTRICULAR_RHYTHMS and ventricular >= VENTRICULAR_SUSPICION:
         yield Concern(Urgency.URGENT, "Ventricular tachycardia or fibrillation cannot be excluded.")
-    if rhythm in SINUS_RHYTHMS and 1 - sinus >= NON_SINUS_SUSPICION:
+    if rhythm in SINUS_RHYTHMS and 1 - opinion.plain_sinus >= NON_SINUS_SUSPICION:
         yield Concern(Urgency.REVIEW, "Another rhythm or a conduction fault cannot be excluded.")
 
 

@@ -55,10 +55,16 @@ def network_input(trace: Floats) -> Tensor:
     return np.arcsinh(padded)[:, None]
 
 
-def mark_waves(trace: Floats, weights: Weights) -> Floats:
-    """The probability of each `Mark` (rows) at `WAVE_RATE_HZ` (columns)."""
-    logits, _ = NETWORK.layers(network_input(trace)[None], weights)
-    return np.ascontiguousarray(expit(logits[0, : len(trace) // 2]).T, dtype=np.float64)
+def mark_waves(trace: Floats, weights: Weights) -> tuple[Floats, Floats]:
+    """The probability of each `Mark` (rows) at `WAVE_RATE_HZ` (columns), and an impression.
+
+    The impression is the mean of the last hidden layer. It keeps something of the waves' shapes,
+    which the marks leave out.
+    """
+    hidden, _ = NETWORK.trunk(network_input(trace)[None], weights)
+    logits, _ = NETWORK.head(hidden, weights)
+    marks = np.ascontiguousarray(expit(logits[0, : len(trace) // 2]).T, dtype=np.float64)
+    return marks, hidden[0, : len(trace) // 4].mean(axis=0, dtype=np.float64)
 
 
 def save_weights(weights: Weights, path: Path) -> None:

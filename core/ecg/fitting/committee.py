@@ -12,7 +12,7 @@ from patternscreen.core.ecg.matching.classifier import Classifier, feature_table
 from patternscreen.core.ecg.matching.features import Features
 from patternscreen.core.ecg.network import Tensor
 
-MEMBERS = 5
+MEMBERS = 10
 
 _BATCH = 192
 _RATE = 0.006

@@ -9,19 +9,29 @@ import numpy as np
 from patternscreen.core.arrays import Floats
 from patternscreen.core.ecg.conditioning import RATE_HZ, condition
 from patternscreen.core.ecg.fitting.corpus import LabelledStrip
+from patternscreen.core.ecg.matching.families import (
+    DELAYED_SINUS,
+    ECTOPIC_SINUS,
+    FAMILIES,
+    NOISE,
+    VENTRICULAR,
+)
 from patternscreen.core.ecg.matching.features import Features, features_of
 from patternscreen.core.ecg.matching.forms import Forms, forms_of, spectra_of
-from patternscreen.core.ecg.matching.model import NOISE
 from patternscreen.core.ecg.measuring.analysis import analyse
 from patternscreen.core.ecg.network import Weights
 from patternscreen.core.ecg.recording import Lead, Recording
 from patternscreen.core.ecg.rhythms import VENTRICULAR_RHYTHMS, Rhythm
 from patternscreen.core.ecg.simulation import artefacts
 from patternscreen.core.ecg.simulation.chance import Chance
-from patternscreen.core.ecg.simulation.hearts import HEARTS, asystole, torsades_de_pointes
+from patternscreen.core.ecg.simulation.hearts import (
+    HEARTS,
+    asystole,
+    torsades_de_pointes,
+)
 from patternscreen.core.ecg.simulation.hearts import supraventricular_tachycardia as svt
 from patternscreen.core.ecg.simulation.hearts import ventricular_tachycardia as vt
-from patternscreen.core.ecg.simulation.strips import simulate
+from patternscreen.core.ecg.simulation.strips import SimulatedStrip, simulate
 from patternscreen.core.ecg.waves import Mark
 
 _FEWEST_SIMULATED = 200
@@ -29,6 +39,7 @@ _STRIP_SAMPLES = 10 * RATE_HZ
 # Rhythms that few patients show, and whose label holds at a somewhat different rate.
 _RARE = (*VENTRICULAR_RHYTHMS, Rhythm.ATRIAL_FLUTTER, Rhythm.SUPRAVENTRICULAR_TACHYCARDIA)
 _SIMULATED_HEARTS = HEARTS | {svt: 9, vt: 12, torsades_de_pointes: 5, asystole: 2}
+_NOT_SHOCKABLE = frozenset().union(*FAMILIES.values()) - {VENTRICULAR, NOISE}
 
 
 @dataclass(frozen=True)
@@ -38,8 +49,10 @@ class Example:
     features: Features
     forms: Forms
     label: str | None
-    patient: str | None
-    is_altered: bool
+    # Those that it may belong to.
+    families: frozenset[str]
+    patient: str | None = None
+    is_altered: bool = False
 
 
 def all_examples(strips: Sequence[LabelledStrip], weights: Weights, seed: int) -> list[Example]:
@@ -55,11 +68,12 @@ def _real_examples(
         if label is None and strip.shockable is None:
             continue
         chance = Chance(seed, index)
-        yield _example(strip.recording, weights, label, strip.patient, is_altered=False)
+        truth = label, frozenset(FAMILIES[label]) if label else _NOT_SHOCKABLE, strip.patient
+        yield Example(*_described(strip.recording, weights), *truth)
         for _ in range(4 if label in _RARE else 1):
             stretch = chance.between(0.93, 1.07) if label in _RARE else 1
             altered = _shown(chance, _disturbed(chance, strip.millivolts), stretch)
-            yield _example(altered, weights, label, strip.patient, is_altered=True)
+            yield Example(*_described(altered, weights), *truth, is_altered=True)
 
 
 def _simulated_examples(number: int, weights: Weights, seed: int) -> Iterator[Example]:
@@ -69,20 +83,23 @@ def _simulated_examples(number: int, weights: Weights, seed: int) -> Iterator[Ex
             strip = simulate(chance, _STRIP_SAMPLES, _SIMULATED_HEARTS)
             label = NOISE if strip.marks[:, Mark.NOISE].min() > 0.9 else strip.rhythm
             if label:
-                yield _example(_shown(chance, strip.millivolts), weights, label, None, False)
+                described = _described(_shown(chance, strip.millivolts), weights)
+                yield Example(*described, label, frozenset([_family(strip, label)]))
 
     return islice(endless(), number)
 
 
-def _example(
-    recording: Recording, weights: Weights, label: str | None, patient: str | None, is_altered: bool
-) -> Example:
+def _family(strip: SimulatedStrip, label: str) -> str:
+    if label == NOISE or not (strip.has_ectopy or strip.has_delay):
+        return FAMILIES[label][0]
+    return ECTOPIC_SINUS if strip.has_ectopy else DELAYED_SINUS
+
+
+def _described(recording: Recording, weights: Weights) -> tuple[Features, Forms]:
     analysis = analyse(recording, weights)
     assert analysis is not None
     spectra = spectra_of(analysis)
-    return Example(
-        features_of(analysis, spectra), forms_of(analysis, spectra), label, patient, is_altered
-    )
+    return features_of(analysis, spectra), forms_of(analysis, spectra)
 
 
 def _disturbed(chance: Chance, millivolts: Floats) -> Floats:

@@ -10,32 +10,37 @@ from sklearn.linear_model import LogisticRegression
 from patternscreen.core.arrays import Floats, Ints
 from patternscreen.core.ecg.fitting.committee import MEMBERS, Lessons, Recipe, fit_committee
 from patternscreen.core.ecg.fitting.examples import Example
+from patternscreen.core.ecg.fitting.limits import fit_limits
 from patternscreen.core.ecg.fitting.references import fit_references
 from patternscreen.core.ecg.matching.classifier import Classifier
-from patternscreen.core.ecg.matching.features import Features
-from patternscreen.core.ecg.matching.model import (
+from patternscreen.core.ecg.matching.families import (
     FAMILIES,
     NOISE,
-    VENTRICULAR,
-    Model,
+    SHAPES,
+    Limits,
     agrees,
-    bounded_logit,
-    distance_features,
-    family_members,
     likeliest,
     rhythm_probabilities,
     share_of,
 )
+from patternscreen.core.ecg.matching.features import Features
+from patternscreen.core.ecg.matching.model import (
+    Model,
+    bounded_logit,
+    distance_features,
+    family_members,
+)
 from patternscreen.core.ecg.patterns import Library, stack_forms
 from patternscreen.core.ecg.rhythms import VENTRICULAR_RHYTHMS, Rhythm
 
-# Few patients show VT, so only rate and regularity may tell it from VF.
+# Few patients show VT, so only rate and regularity may tell its shape.
 _VENTRICULAR_FEATURES = (
     *("swing_hz", "swing_unsteadiness", "swing_unlikeness", "swing_waning", "swing_spindles"),
     *("dominant_hz", "dominant_share", "low_hz", "median_hz", "spectral_width"),
     *("periodicity", "late_periodicity", "spikiness", "envelope_variation"),
     *("share_ventricular_tachycardia", "share_ventricular_fibrillation"),
 )
+_SHAPE_OF: dict[str | None, str] = dict(zip(VENTRICULAR_RHYTHMS, SHAPES, strict=True))
 _ALTERED_WEIGHT = 0.4
 _SIMULATED_WEIGHT = 0.25
 # 0 would keep the classes as common as they are in the data, and 1 make them equally common.
@@ -55,8 +60,9 @@ def fit_model(examples: Sequence[Example], seed: int) -> Model:
     families = _fit_families(examples, features, held_out, seed)
     ventricular = _fit_ventricular(examples, held_out, seed)
     real = [index for index, example in enumerate(examples) if example.patient is not None]
+    limits = fit_limits([examples[row] for row in real])
     opinions = _unseen_opinions(
-        [features[row] for row in real], held_out[real], families, ventricular
+        [features[row] for row in real], held_out[real], families, ventricular, limits
     )
     threshold = _ventricular_threshold([examples[row] for row in real], opinions)
     calibration = _calibrate([examples[row] for row in real], opinions, threshold)
@@ -64,7 +70,9 @@ def fit_model(examples: Sequence[Example], seed: int) -> Model:
     shapeless = (None, Rhythm.OTHER, *VENTRICULAR_RHYTHMS)
     shapely = [row for row in real if examples[row].label not in shapeless] or real
     farthest = float(np.quantile(nearest[shapely], _FARTHEST_QUANTILE))
-    return Model(library, families, ventricular, calibration, max(farthest, _NEVER_FAR), threshold)
+    return Model(
+        library, families, ventricular, calibration, max(farthest, _NEVER_FAR), threshold, limits
+    )
 
 
 def _with_distances(
@@ -105,17 +113,12 @@ def _weights(examples: Sequence[Example], classes: Sequence[str | None], balance
 def _fit_families(
     examples: Sequence[Example], features: Sequence[Features], held_out: Ints, seed: int
 ) -> Classifier:
-    classes = sorted(set(FAMILIES.values()))
-    families = [FAMILIES[example.label] if example.label else None for example in examples]
-    allowed = np.array(
-        [
-            [name == family if family else name not in (VENTRICULAR, NOISE) for name in classes]
-            for family in families
-        ]
-    )
+    classes = sorted(set().union(*FAMILIES.values()))
+    families = [FAMILIES[example.label][0] if example.label else None for example in examples]
+    allowed = np.array([[name in example.families for name in classes] for example in examples])
     names = sorted({name for row in features for name in row})
     recipe = Recipe(
-        names, classes, hidden_units=48, steps=700, weight_decay=2e-3, blur=0.2, dropout=0.1
+        names, classes, hidden_units=48, steps=700, weight_decay=2e-3, blur=0.3, dropout=0.15
     )
     lessons = Lessons(features, allowed, _weights(examples, families, _BALANCE), held_out)
     return fit_committee(recipe, lessons, seed)
@@ -125,11 +128,14 @@ def _fit_ventricular(examples: Sequence[Example], held_out: Ints, seed: int) -> 
     rows = [row for row, example in enumerate(examples) if example.label in VENTRICULAR_RHYTHMS]
     examples = [examples[row] for row in rows]
     labels = [example.label for example in examples]
-    allowed = np.array([[label == rhythm for rhythm in VENTRICULAR_RHYTHMS] for label in labels])
-    classes = [rhythm.value for rhythm in VENTRICULAR_RHYTHMS]
+    allowed = np.array([[shape == _SHAPE_OF[label] for shape in SHAPES] for label in labels])
+    # Simulated VT is monomorphic; a patient's may have any shape.
+    allowed[
+        [e.patient is not None and e.label == Rhythm.VENTRICULAR_TACHYCARDIA for e in examples]
+    ] = True
     recipe = Recipe(
         _VENTRICULAR_FEATURES,
-        classes,
+        SHAPES,
         hidden_units=16,
         steps=500,
         weight_decay=2e-3,
@@ -144,11 +150,15 @@ def _fit_ventricular(examples: Sequence[Example], held_out: Ints, seed: int) -> 
 
 
 def _unseen_opinions(
-    features: Sequence[Features], held_out: Ints, families: Classifier, ventricular: Classifier
+    features: Sequence[Features],
+    held_out: Ints,
+    families: Classifier,
+    ventricular: Classifier,
+    limits: Limits,
 ) -> list[dict[str, float]]:
     """What each member of the committee says of the patients that it did not see."""
     rows = np.arange(len(features))
-    of_families, of_kinds = (
+    of_families, of_shapes = (
         [
             dict(zip(classifier.classes.tolist(), shares, strict=True))
             for shares in softmax(
@@ -157,8 +167,10 @@ def _unseen_opinions(
         ]
         for classifier in (families, ventricular)
     )
-    rates_bpm = np.exp([row["rate"] for row in features]).tolist()
-    return list(map(rhythm_probabilities, of_families, of_kinds, rates_bpm))
+    return [
+        rhythm_probabilities(*each, limits)
+        for each in zip(of_families, of_shapes, features, strict=True)
+    ]
 
 
 def _ventricular_threshold(

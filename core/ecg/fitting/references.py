@@ -7,8 +7,8 @@ import numpy as np
 from sklearn.cluster import KMeans
 
 from patternscreen.core.ecg.fitting.examples import Example
+from patternscreen.core.ecg.matching.families import NOISE
 from patternscreen.core.ecg.matching.forms import FORM_WINDOWS, Forms
-from patternscreen.core.ecg.matching.model import NOISE
 from patternscreen.core.ecg.patterns import Library, stack_forms
 from patternscreen.core.ecg.rhythms import Rhythm
 

@@ -1,6 +1,6 @@
 """The measurements that the classifier weighs, by name. What a strip does not show is NaN.
 
-None uses a lead's name, its offset or its polarity, which tell only of the recorder.
+None uses a lead's name or its offset, which tell only of the recorder.
 """
 
 import math
@@ -34,6 +34,7 @@ def features_of(analysis: Analysis, spectra: Spectra) -> Features:
     return {
         **_timing(analysis),
         **_marks(analysis),
+        **_impression(analysis),
         **_shapes(analysis),
         **_p_waves(analysis),
         **_atrial_waves(analysis, spectra.residual),
@@ -65,7 +66,7 @@ def _timing(analysis: Analysis) -> Features:
         return features
     median = _median(rr)
     features |= {
-        "rr_range_excess": float(np.clip(rr[-1] - rr[0], 0.12, 0.28)),
+        "rr_spread": _log(np.abs(rr / rr.mean() - 1).max(), 0.005),
         "median_rate": math.log(60 / median),
         "rr_variation": _log(rr.std() / rr.mean(), 0.005),
         "rr_range": _log(rr[-1] - rr[0], 0.02),
@@ -113,6 +114,11 @@ def _marks(analysis: Analysis) -> Features:
         features[f"most_{mark.name.lower()}"] = _logit(beats[mark].max())
     features["least_conducted_beat"] = _logit(beats[Mark.CONDUCTED_BEAT].min())
     return features
+
+
+def _impression(analysis: Analysis) -> Features:
+    means = np.mean([passage.trace.impression for passage in analysis.passages], axis=0)
+    return {f"impression_{unit}": value for unit, value in enumerate(np.sqrt(means).tolist())}
 
 
 def _shapes(analysis: Analysis) -> Features:
@@ -225,4 +231,5 @@ def _swings(trace: Floats) -> Features:
         "swing_unlikeness": _log(1 - swings.likeness, 0.02),
         "swing_waning": _log(swings.waning, 0.05),
         "swing_spindles": swings.spindles,
+        "swing_tachycardia_share": swings.tachycardia_share,
     }

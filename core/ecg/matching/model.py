@@ -1,6 +1,6 @@
 """The default method: DTW distances to reference patterns, weighed with the measurements."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from functools import cache, cached_property
 from pathlib import Path
@@ -11,27 +11,29 @@ from scipy.special import expit, logit
 
 from patternscreen.core.arrays import Floats, Mask
 from patternscreen.core.ecg.matching.classifier import Classifier
+from patternscreen.core.ecg.matching.families import (
+    FAMILIES,
+    PLAIN_SINUS,
+    Limits,
+    rhythm_probabilities,
+)
 from patternscreen.core.ecg.matching.features import Features
 from patternscreen.core.ecg.matching.forms import FORM_WINDOWS
 from patternscreen.core.ecg.patterns import Library
-from patternscreen.core.ecg.rhythms import SINUS_RHYTHMS, VENTRICULAR_RHYTHMS, Rhythm
+from patternscreen.core.ecg.rhythms import Rhythm
 from patternscreen.core.ecg.waves import WEIGHTS_FILE
 
 MODEL_FILE = WEIGHTS_FILE.with_name("rhythms-v1.npz")
-NORMAL_RATES_BPM = (60, 100)
 
-# The first classifier tells these families apart. The rate then names a sinus rhythm, and a
-# second classifier a ventricular one.
-NOISE, SINUS, VENTRICULAR = "noise", "sinus", "ventricular"
-FAMILIES: dict[str, str] = {
-    **{rhythm: rhythm.value for rhythm in Rhythm},
-    **dict.fromkeys(SINUS_RHYTHMS, SINUS),
-    **dict.fromkeys(VENTRICULAR_RHYTHMS, VENTRICULAR),
-    Rhythm.SINUS_ARRHYTHMIA: Rhythm.SINUS_ARRHYTHMIA.value,
-    Rhythm.ASYSTOLE: Rhythm.OTHER.value,
-    NOISE: NOISE,
-}
 _DISTANCE_RANGE = (0.01, 3.0)
+
+
+@dataclass(frozen=True)
+class Weighing:
+    # Of each rhythm, and of `NOISE`.
+    probabilities: dict[str, float]
+    # Of a sinus rhythm, at any rate, with no ectopic beat and no conduction fault.
+    plain_sinus: float
 
 
 @dataclass(frozen=True)
@@ -45,16 +47,18 @@ class Model:
     farthest: float
     # A ventricular rhythm is named from this probability, since to miss one costs the most.
     ventricular_threshold: float
+    limits: Limits
 
     @cached_property
     def _members(self) -> dict[str, Mask]:
         return family_members(self.library)
 
-    def weigh(self, features: Features, distances: Floats, rate_bpm: float) -> dict[str, float]:
-        """The probability of each rhythm, and of `NOISE`."""
+    def weigh(self, features: Features, distances: Floats) -> Weighing:
         features = features | distance_features(distances, self._members)
         families = self.families.probabilities(features)
-        return rhythm_probabilities(families, self.ventricular.probabilities(features), rate_bpm)
+        shapes = self.ventricular.probabilities(features)
+        probabilities = rhythm_probabilities(families, shapes, features, self.limits)
+        return Weighing(probabilities, families[PLAIN_SINUS])
 
     def confidence(self, rhythm: Rhythm, probability: float) -> float:
         slope, offset = self.calibration[[0, 1 + list(Rhythm).index(rhythm)]]
@@ -67,6 +71,7 @@ class Model:
             "calibration": self.calibration,
             "farthest": self.farthest,
             "ventricular_threshold": self.ventricular_threshold,
+            **vars(self.limits),
         }
         arrays |= {f"form.{name}": rows for name, rows in self.library.forms.items()}
         for part in ("families", "ventricular"):
@@ -92,13 +97,9 @@ def load_model(path: Path = MODEL_FILE) -> Model:
     )
     forms = {name: arrays[f"form.{name}"] for name in FORM_WINDOWS}
     library = Library(tuple(arrays["names"].tolist()), tuple(arrays["labels"].tolist()), forms)
-    limits = float(arrays["farthest"]), float(arrays["ventricular_threshold"])
-    return Model(library, families, ventricular, arrays["calibration"], *limits)
-
-
-def agrees(said: str, label: str) -> bool:
-    """Labellers draw the line of bradycardia at 50 or at 60, so the rate's word does not count."""
-    return said == label or FAMILIES[said] == FAMILIES[label] == SINUS
+    bounds = float(arrays["farthest"]), float(arrays["ventricular_threshold"])
+    limits = Limits(*(float(arrays[field.name]) for field in fields(Limits)))
+    return Model(library, families, ventricular, arrays["calibration"], *bounds, limits)
 
 
 def bounded_logit(probability: float) -> float:
@@ -106,7 +107,7 @@ def bounded_logit(probability: float) -> float:
 
 
 def family_members(library: Library) -> dict[str, Mask]:
-    families = np.array([FAMILIES[label] for label in library.labels])
+    families = np.array([FAMILIES[label][0] for label in library.labels])
     return {family: families == family for family in np.unique(families).tolist()}
 
 
@@ -117,34 +118,3 @@ def distance_features(distances: Floats, members: Mapping[str, Mask]) -> Feature
     )
     margins = dict(zip(members, (nearest - nearest.mean()).tolist(), strict=True))
     return {f"dtw_{name}": value for name, value in (margins | {"nearest": nearest.min()}).items()}
-
-
-def rhythm_probabilities(
-    families: Mapping[str, float], ventricular: Mapping[str, float], rate_bpm: float
-) -> dict[str, float]:
-    shares = {name: share for name, share in families.items() if name not in (SINUS, VENTRICULAR)}
-    shares |= {rhythm: families[VENTRICULAR] * share for rhythm, share in ventricular.items()}
-    slowest, fastest = NORMAL_RATES_BPM
-    rate_bpm = round(rate_bpm, 1)
-    if slowest <= rate_bpm <= fastest:
-        return shares | {Rhythm.NORMAL: families[SINUS]}
-    sinus = families[SINUS] + shares.pop(Rhythm.SINUS_ARRHYTHMIA)
-    if np.isnan(rate_bpm):
-        return shares | {Rhythm.OTHER: shares[Rhythm.OTHER] + sinus}
-    return shares | {
-        Rhythm.SINUS_BRADYCARDIA if rate_bpm < slowest else Rhythm.SINUS_TACHYCARDIA: sinus
-    }
-
-
-def likeliest(probabilities: Mapping[str, float], ventricular_threshold: float) -> str:
-    """The ventricular rhythms stand together against the rest, and so do the sinus rhythms."""
-    if share_of(VENTRICULAR_RHYTHMS, probabilities) >= ventricular_threshold:
-        group: Sequence[str] = VENTRICULAR_RHYTHMS
-    else:
-        groups = [SINUS_RHYTHMS, *((name,) for name in probabilities)]
-        group = max(groups, key=lambda names: share_of(names, probabilities))
-    return max(group, key=lambda name: probabilities.get(name, 0))
-
-
-def share_of(names: Sequence[str], probabilities: Mapping[str, float]) -> float:
-    return sum(probabilities.get(name, 0) for name in names)

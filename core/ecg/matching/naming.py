@@ -1,13 +1,14 @@
 """Naming the rhythm: the model's opinion, the rules that overrule it, and a client's references."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from patternscreen.core.ecg.matching.families import NOISE, likeliest, share_of
 from patternscreen.core.ecg.matching.features import features_of
 from patternscreen.core.ecg.matching.forms import Forms, forms_of, spectra_of
-from patternscreen.core.ecg.matching.model import NOISE, Model, likeliest, share_of
+from patternscreen.core.ecg.matching.model import Model
 from patternscreen.core.ecg.measuring.analysis import Analysis
 from patternscreen.core.ecg.measuring.events import Events
 from patternscreen.core.ecg.measuring.swings import swing_mv
@@ -19,6 +20,8 @@ from patternscreen.core.ecg.waves import Mark
 METHOD = "patterns"
 # Ventricular fibrillation smaller than this is not told from asystole.
 FINE_VF_MV = 0.1
+# A trace without beats that swings less than this is a flat line with hiss, not noise.
+HISS_MV = 0.2
 # A strip with a pause this long is asystole, whatever beats it has besides.
 STANDSTILL_S = 6.0
 SLOWEST_VT_BPM = 120
@@ -26,8 +29,7 @@ SLOWEST_VT_BPM = 120
 EQUAL_SAY_DISTANCE = 0.2
 
 _LEAST_SINUS_PROBABILITY = 0.4
-_POSSIBLE = 0.1
-_LEAST_CONDUCTED_SHARE = 0.65
+_LEAST_CONDUCTED_SHARE = 0.6
 _REGULAR_RR_STEP = 0.03
 _DRIFTING_RR_STEP = 0.06
 # Steps between random intervals are 1.4 times their spread.
@@ -42,22 +44,24 @@ class Opinion:
     """`verdict` is None for a strip that cannot be read."""
 
     verdict: Verdict | None
-    probabilities: dict[str, float]
     forms: Forms
+    probabilities: dict[str, float] = field(default_factory=dict)
+    plain_sinus: float = 0.0
 
 
 def form_opinion(analysis: Analysis, events: Events, model: Model) -> Opinion:
     spectra = spectra_of(analysis)
     forms = stack_forms([forms_of(analysis, spectra)])
     if all(trace.is_flat for trace in analysis.traces):
-        return Opinion(Verdict(Rhythm.ASYSTOLE, None, (), METHOD, model.library.version), {}, forms)
+        return Opinion(Verdict(Rhythm.ASYSTOLE, None, (), METHOD, model.library.version), forms)
     distances = model.library.distances(forms)[0]
-    probabilities = model.weigh(features_of(analysis, spectra), distances, analysis.heart_rate_bpm)
+    weighing = model.weigh(features_of(analysis, spectra), distances)
+    probabilities = weighing.probabilities
     nearest = model.library.nearest(distances)
     said = likeliest(probabilities, model.ventricular_threshold)
     rhythm = _checked_for_arrest(said, analysis)
     if rhythm is None:
-        return Opinion(None, probabilities, forms)
+        return Opinion(None, forms, probabilities)
     if rhythm not in (*VENTRICULAR_RHYTHMS, Rhythm.ASYSTOLE):
         is_unfamiliar = nearest[0].distance > model.farthest
         rhythm = (
@@ -65,19 +69,19 @@ def form_opinion(analysis: Analysis, events: Events, model: Model) -> Opinion:
         )
     confidence = round(model.confidence(rhythm, probabilities[said]), 2) if rhythm == said else None
     verdict = Verdict(rhythm, confidence, nearest, METHOD, model.library.version)
-    return Opinion(verdict, probabilities, forms)
+    return Opinion(verdict, forms, probabilities, weighing.plain_sinus)
 
 
 def _checked_for_arrest(said: str, analysis: Analysis) -> Rhythm | None:
     """What the model said, unless the strip is asystole, VT or unreadable by rule."""
-    is_faint = all(swing_mv(passage.trace.millivolts) < FINE_VF_MV for passage in analysis.passages)
-    if said in VENTRICULAR_RHYTHMS and not is_faint:
+    widest_mv = max(swing_mv(passage.trace.millivolts) for passage in analysis.passages)
+    if said in VENTRICULAR_RHYTHMS and widest_mv >= FINE_VF_MV:
         return Rhythm(said)
     if analysis.longest_silence_s >= STANDSTILL_S:
         return Rhythm.ASYSTOLE
     if not analysis.beat_marks.size:
         is_silent = analysis.legible_s > _LEAST_SILENT_SHARE * analysis.known_s
-        return Rhythm.ASYSTOLE if is_faint or is_silent else None
+        return Rhythm.ASYSTOLE if widest_mv < HISS_MV or is_silent else None
     if said == NOISE or analysis.legible_s < _LEAST_LEGIBLE_SHARE * analysis.known_s:
         return None
     if _is_ventricular_tachycardia(analysis):
@@ -94,16 +98,17 @@ def _checked(
         return Rhythm.OTHER
     if rhythm == Rhythm.ATRIAL_FIBRILLATION and _is_regular(analysis):
         return Rhythm.OTHER
-    if rhythm == Rhythm.OTHER and sinus >= _POSSIBLE and _follows_sinus_node(analysis, events):
-        # A slow or fast sinus rhythm keeps its name; a wide QRS or an ectopic beat is a finding.
-        by_rate = (Rhythm.SINUS_BRADYCARDIA, Rhythm.SINUS_TACHYCARDIA)
-        return next((name for name in by_rate if name in probabilities), rhythm)
+    if rhythm in SINUS_RHYTHMS and len(events.unconducted_p_waves_s) > 1:
+        return Rhythm.OTHER
+    if rhythm == Rhythm.SINUS_TACHYCARDIA and not _is_mostly_conducted(analysis):
+        return Rhythm.OTHER
     return rhythm
 
 
-def _follows_sinus_node(analysis: Analysis, events: Events) -> bool:
-    is_conducted = analysis.beat_marks[Mark.CONDUCTED_BEAT] > 0.5
-    return bool(is_conducted.mean() >= _LEAST_CONDUCTED_SHARE) and not events.unconducted_p_waves_s
+def _is_mostly_conducted(analysis: Analysis) -> bool:
+    """Otherwise it is not the sinus node that makes the rate fast."""
+    conducted = analysis.beat_marks[[Mark.CONDUCTED_BEAT, Mark.PRE_EXCITED_BEAT]].sum(axis=0)
+    return bool(conducted.mean() >= _LEAST_CONDUCTED_SHARE)
 
 
 def _is_ventricular_tachycardia(analysis: Analysis) -> bool:

@@ -16,6 +16,8 @@ _QRS_QUANTILE = 0.75
 # PR is the time from a P wave to the beat that it causes, so most beats must be caused by one.
 _LEAST_CONDUCTED_SHARE = 0.3
 _LEAST_BEAT_COVERAGE = 0.7
+# Slower "beats" within VT are the spikes of a pacemaker.
+_SLOWEST_VT_RR_S = 0.65
 _WITHOUT_PR = (
     Rhythm.ATRIAL_FIBRILLATION,
     Rhythm.ATRIAL_FLUTTER,
@@ -71,7 +73,7 @@ def _swing_rate_bpm(analysis: Analysis) -> float:
 
 def _of_ventricular_tachycardia(analysis: Analysis) -> Measurements:
     """Where the complexes run together and few are found, the rate is that of the oscillation."""
-    rr_s = analysis.known_rr_s
+    rr_s = analysis.known_rr_s[analysis.known_rr_s < _SLOWEST_VT_RR_S]
     typical_s = float(np.median(rr_s)) if len(rr_s) else math.nan
     steady_s = rr_s[np.abs(rr_s - typical_s) < 0.25 * typical_s]
     if steady_s.sum() < _LEAST_BEAT_COVERAGE * (analysis.known_s - typical_s) or not len(steady_s):

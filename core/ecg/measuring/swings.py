@@ -17,6 +17,10 @@ _BAND = (1 - 1 / (1 + (_HERTZ / 2.2) ** 6)) / (1 + (_HERTZ / 8) ** 6)
 _SLOW_RATE_HZ = RATE_HZ / _STEP
 _SECOND = np.hanning(round(1.5 * _SLOW_RATE_HZ))
 _VENTRICULAR_HZ = (2.2, 9)
+_TACHYCARDIA_HZ = (130 / 60, 250 / 60)
+_FRAME = np.hanning(round(2 * _SLOW_RATE_HZ))
+_FRAME_SPECTRUM = 256
+_FRAME_HERTZ = fft.rfftfreq(_FRAME_SPECTRUM, 1 / _SLOW_RATE_HZ)
 _LEAST_TYPICAL_MV = 0.09
 _SPINDLE_LAGS = slice(round(1.2 * _SLOW_RATE_HZ), round(4.5 * _SLOW_RATE_HZ))
 
@@ -31,6 +35,8 @@ class Swings:
     # How far the envelope falls, and how well its rises and falls repeat, as in torsades.
     waning: float
     spindles: float
+    # The share of the power at the rates of VT. Fibrillation is faster, or spread more widely.
+    tachycardia_share: float
 
 
 def measure_swings(trace: Floats) -> Swings:
@@ -53,7 +59,19 @@ def measure_swings(trace: Floats) -> Swings:
         likeness=_likeness(trace, round(RATE_HZ / dominant)),
         waning=1 - faint / strong,
         spindles=float(echoes[_SPINDLE_LAGS].max(initial=0)),
+        tachycardia_share=_tachycardia_share(trace),
     )
+
+
+def _tachycardia_share(trace: Floats) -> float:
+    """On medians that lose pacing spikes, and with one vote for each frame, however large."""
+    span = np.arange(-6, 7)
+    slow = np.sort(cut(trace, np.arange(0, len(trace), _STEP), span))[:, len(span) // 2]
+    starts = np.arange(0, max(1, len(slow) - len(_FRAME)), len(_FRAME) // 4)
+    frames = unit_rows(cut(slow, starts, np.arange(len(_FRAME)))) * _FRAME
+    slowest, first, last = _FRAME_HERTZ.searchsorted((0.8, *_TACHYCARDIA_HZ))
+    power = np.square(np.abs(fft.rfft(frames, _FRAME_SPECTRUM))) + 1e-12
+    return float((power[:, first:last].sum(axis=1) / power[:, slowest:].sum(axis=1)).mean())
 
 
 def swing_mv(trace: Floats) -> float:

@@ -6,6 +6,7 @@ from scipy import fft
 from patternscreen.core.arrays import Floats
 from patternscreen.core.ecg.conditioning import RATE_HZ
 from patternscreen.core.ecg.simulation.chance import Chance
+from patternscreen.core.ecg.synthesis import cycles
 
 
 def burst(chance: Chance, length: int) -> Floats:
@@ -36,6 +37,11 @@ def disturbances(chance: Chance, length: int, size_mv: float) -> Floats:
     if chance.happens(0.22):
         movement = chance.noise(length, 0.4, chance.log_between(1, 7))
         noise += chance.about(0.14, 0.7) * movement * burst(chance, length)
+    if chance.happens(0.07):
+        # Unsteady hands on the dry electrodes of a watch.
+        noise += chance.about(0.035, 0.4) * chance.noise(length, 1, chance.between(3, 7), 4)
+    if chance.happens(0.03):
+        noise += chance.about(0.3, 0.4) * chance.noise(length, 0.3, chance.between(0.6, 1.2), 4)
     if chance.happens(0.12):
         noise += chance.about(0.35, 0.8) * _jolts(chance, length, chance.one_of({1: 3, 2: 1, 4: 1}))
     if chance.happens(0.15):
@@ -47,13 +53,19 @@ def disturbances(chance: Chance, length: int, size_mv: float) -> Floats:
 
 def commotion(chance: Chance, length: int) -> Floats:
     """A patient who shivers, is moved or is being resuscitated, beside a QRS of unit size."""
-    match chance.one_of({"shivering": 1, "handling": 1.5, "jolts": 1}):
+    match chance.one_of({"shivering": 1, "handling": 1.5, "compressions": 0.7, "jolts": 1}):
         case "shivering":
             muscle = chance.noise(length, chance.log_between(5, 20), chance.between(20, 60))
             return np.asarray(chance.between(0.04, 0.14) * muscle)
         case "handling":
             swings = chance.noise(length, 0.2, chance.between(0.5, 1.8), 4)
             return np.asarray(chance.about(0.5, 0.6) * swings * (0.3 + burst(chance, length)))
+        case "compressions":
+            turns = cycles(
+                np.arange(length) / RATE_HZ, chance.between(0.7, 2), 0.05, chance.generator
+            )
+            pushes = np.exp(chance.log_between(0.5, 5) * (np.cos(2 * np.pi * turns) - 1))
+            return np.asarray(chance.sign() * chance.about(1.3, 0.6) * pushes)
         case _:
             return np.asarray(chance.about(0.8, 0.7) * _jolts(chance, length, 3))
 

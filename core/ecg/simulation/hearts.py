@@ -38,6 +38,10 @@ class Heart:
     flutter_period_s: float = 0.0
     pr_s: float = 0.0
 
+    @property
+    def is_dying(self) -> bool:
+        return any(origin == Origin.AGONAL for _, origin in self.beats)
+
     def is_unconducted(self, p_onset_s: float) -> bool:
         """Whether a block, of any degree, keeps this P wave from the ventricles."""
         if self.state != Mark.AV_BLOCK and self.rhythm != Rhythm.ASYSTOLE:
@@ -70,10 +74,11 @@ def _pr_s(chance: Chance, rr_s: float) -> float:
 
 
 def sinus(chance: Chance, end_s: float) -> Heart:
-    rr = 60 / (chance.about(70, 0.22) if chance.happens(0.65) else chance.log_between(28, 175))
+    slowest, fastest = chance.one_of({(50, 95): 5, (28, 175): 3, (95, 150): 1.5})
+    rr = 60 / chance.log_between(slowest, fastest)
     pr, ticks = _pr_s(chance, rr), _sinus_ticks(chance, end_s, rr)
     intervals = np.diff(ticks)
-    rhythm = Rhythm.SINUS_ARRHYTHMIA if np.ptp(intervals) > 0.24 else Rhythm.NORMAL
+    rhythm = Rhythm.SINUS_ARRHYTHMIA if np.ptp(intervals) > 0.3 * rr else Rhythm.NORMAL
     if not 0.6 <= intervals.mean() <= 1:
         rhythm = Rhythm.SINUS_BRADYCARDIA if intervals.mean() > 1 else Rhythm.SINUS_TACHYCARDIA
     beats = [(tick + pr, Origin.CONDUCTED) for tick in ticks]
@@ -82,7 +87,11 @@ def sinus(chance: Chance, end_s: float) -> Heart:
 
 def pre_excitation(chance: Chance, end_s: float) -> Heart:
     heart, pr = sinus(chance, end_s), chance.between(0.075, 0.125)
-    heart.beats = [(onset + pr, Origin.PRE_EXCITED) for onset, _ in heart.p_waves]
+    odds = chance.one_of({1.0: 3, 0.5: 1})
+    heart.beats = [
+        (onset + pr, Origin.PRE_EXCITED) if chance.happens(odds) else beat
+        for (onset, _), beat in zip(heart.p_waves, heart.beats, strict=True)
+    ]
     heart.rhythm = Rhythm.OTHER
     return heart
 
@@ -103,7 +112,7 @@ def ventricular_ectopy(chance: Chance, end_s: float) -> Heart:
     is_due = _ectopy_pattern(chance, end_s, heart.rr_s)
     coupling = max(0.28, chance.between(0.42, 0.7) * heart.rr_s**0.6)
     coupling = min(coupling, 0.9 * heart.rr_s)
-    in_runs, run_rr = chance.happens(0.2), chance.between(0.28, 0.5)
+    in_runs, run_rr = chance.happens(0.3), chance.between(0.28, 0.55)
     conducted, heart.beats, heart.rhythm = heart.beats, [], Rhythm.OTHER
     busy_until, count = -math.inf, 0
     for onset, origin in conducted:
@@ -113,7 +122,7 @@ def ventricular_ectopy(chance: Chance, end_s: float) -> Heart:
         count += 1
         if is_due(count):
             for index in range(chance.one_of({1: 3, 2: 3, 3: 1, 4: 1, 6: 0.5}) if in_runs else 1):
-                early = onset + coupling + index * run_rr + chance.near(0, 0.012)
+                early = onset + coupling + index * run_rr + chance.near(0, 0.012 + 0.02 * in_runs)
                 heart.beats.append((early, Origin.VENTRICULAR))
                 busy_until = early + chance.between(0.45, 0.6)
     return heart
@@ -196,8 +205,10 @@ def escape_rhythm(chance: Chance, end_s: float) -> Heart:
 
 
 def agonal_rhythm(chance: Chance, end_s: float) -> Heart:
-    rr = chance.between(1.2, 3.5)
+    rr = chance.between(1.2, 4.5)
     ticks = _ticks(chance, end_s, rr, chance.between(0.05, 0.4))
+    echoes = [tick + chance.between(0.45, 0.8) for tick in ticks if chance.happens(0.2)]
+    ticks = sorted(ticks + echoes)
     return Heart(Rhythm.OTHER, rr, beats=[(tick, Origin.AGONAL) for tick in ticks])
 
 
@@ -239,18 +250,30 @@ def atrial_fibrillation(chance: Chance, end_s: float) -> Heart:
 
 
 def atrial_flutter(chance: Chance, end_s: float) -> Heart:
-    period = 60 / chance.between(205, 350)
+    period = 60 / chance.between(205, 375)
     ratios = chance.one_of(
-        {(2,): 5, (3,): 1, (4,): 2.5, (2, 2, 2, 3, 4): 2, (2, 3, 4): 2, (3, 4, 4, 5, 6): 2}
+        {
+            (2,): 4.5,
+            (3,): 1.5,
+            (4,): 2,
+            (2, 3): 1,
+            (2, 2, 2, 3, 4): 2,
+            (2, 3, 4): 2,
+            (3, 4, 4, 5, 6): 2,
+        }
     )
     counts = chance.generator.choice(ratios, int((end_s + _LEAD_IN_S) / period / 2) + 2)
-    lag, jitter = chance.between(0, period), 0.002 if len(ratios) == 1 else chance.between(0, 0.02)
+    lag, jitter = chance.between(0, period), 0.002 if len(ratios) == 1 else chance.between(0, 0.035)
     # The AV node is slower after a short rest.
     delays = (
         lag + chance.between(0, 0.12) / counts + chance.generator.normal(0, jitter, len(counts))
     )
     onsets = period * (counts.cumsum() - round(_LEAD_IN_S / period)) + delays
-    beats = [(onset, Origin.JUNCTIONAL) for onset in onsets[onsets < end_s]]
+    wide_odds = 0.15 * chance.happens(0.15)
+    beats = [
+        (onset, Origin.VENTRICULAR if chance.happens(wide_odds) else Origin.JUNCTIONAL)
+        for onset in onsets[onsets < end_s]
+    ]
     rr = period * float(np.mean(ratios))
     return Heart(Rhythm.ATRIAL_FLUTTER, rr, Mark.ATRIAL_FLUTTER, beats, flutter_period_s=period)
 
@@ -276,9 +299,9 @@ def torsades_de_pointes(chance: Chance, end_s: float) -> Heart:
 
 
 def ventricular_fibrillation(chance: Chance, end_s: float) -> Heart:
-    rr = 1 / chance.log_between(3, 7.5)
+    rr = 1 / chance.log_between(2.6, 7.5)
     heart = Heart(Rhythm.VENTRICULAR_FIBRILLATION, rr, Mark.VENTRICULAR_FIBRILLATION)
-    if chance.happens(0.12):
+    if chance.happens(0.18):
         heart.spikes_s = _ticks(chance, end_s, chance.between(0.7, 1.2), 0)
     return heart
 
@@ -290,22 +313,22 @@ def asystole(chance: Chance, end_s: float) -> Heart:
 
 HeartOdds = dict[Callable[[Chance, float], Heart], float]
 HEARTS: HeartOdds = {
-    sinus: 25,
+    sinus: 28,
     pre_excitation: 2,
     ventricular_ectopy: 9,
-    atrial_ectopy: 7,
+    atrial_ectopy: 8,
     sinus_pause: 1.5,
     second_degree_block: 4,
     complete_block: 2.5,
     escape_rhythm: 3,
-    agonal_rhythm: 1.5,
+    agonal_rhythm: 2.5,
     paced: 5,
     atrial_fibrillation: 13,
-    atrial_flutter: 9,
+    atrial_flutter: 11,
     supraventricular_tachycardia: 3,
     ventricular_tachycardia: 5,
     torsades_de_pointes: 1,
-    ventricular_fibrillation: 5,
+    ventricular_fibrillation: 6,
     asystole: 3,
 }
 VENTRICULAR_HEARTS: HeartOdds = {

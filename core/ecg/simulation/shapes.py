@@ -102,6 +102,16 @@ def _qrs(chance: Chance, width_s: float, is_smooth: bool) -> Floats:
     return np.asarray(curve / np.abs(curve).max())
 
 
+def _late_right_ventricle(chance: Chance, width_s: float) -> Floats:
+    """Right bundle branch block: a usual complex, then a slow wave that may be very shallow."""
+    core_s = chance.between(0.065, 0.09)
+    start = core_s * chance.between(0.6, 0.85)
+    knots = start + (width_s - start) * np.array([0, chance.between(0.2, 0.45), 0.72, 1])
+    height = chance.sign(0.25) * chance.log_between(0.09, 0.7)
+    late = Wave(knots, [0, height, height * chance.between(0.45, 1), 0])
+    return np.asarray(_qrs(chance, core_s, is_smooth=False) + late.at(_GRID_S))
+
+
 def _repolarisation(chance: Chance, qrs_s: float, qt_s: float, t_mv: float, st_mv: float) -> Floats:
     room = qt_s - qrs_s
     fall = min(chance.about(0.036, 0.22) * (qt_s / 0.4) ** 0.7, room / 4)
@@ -131,7 +141,10 @@ def _qt_s(chance: Chance, rr_s: float, qrs_s: float) -> float:
 def conducted_complex(chance: Chance, rr_s: float, size_mv: float, width_s: float) -> Shape:
     qrs, qt_s = _qrs(chance, width_s, is_smooth=False), _qt_s(chance, rr_s, width_s)
     t_mv = chance.about(0.2, 0.65) * size_mv**0.5
-    if width_s > 0.12:
+    if width_s > 0.12 and chance.happens(0.35):
+        qrs = _late_right_ventricle(chance, width_s)
+        t_mv *= chance.sign(0.85)
+    elif width_s > 0.12:
         t_mv *= -1.3 * np.sign(qrs.sum()) * chance.sign(0.8)
     else:
         t_mv *= chance.sign(0.8)
@@ -141,7 +154,7 @@ def conducted_complex(chance: Chance, rr_s: float, size_mv: float, width_s: floa
 
 def ventricular_complex(chance: Chance, rr_s: float, size_mv: float) -> Shape:
     """Wide and slow, with a large T wave that points the other way."""
-    width_s = min(chance.between(0.115, 0.21), 0.62 * rr_s)
+    width_s = min(chance.log_between(0.115, 0.25), 0.62 * rr_s)
     qrs = chance.sign() * _qrs(chance, width_s, is_smooth=True)
     qt_s = _qt_s(chance, rr_s, width_s)
     t_mv = -np.sign(qrs.sum()) * size_mv * chance.about(0.33, 0.4)
@@ -163,15 +176,17 @@ def pre_excited_complex(chance: Chance, rr_s: float, size_mv: float) -> Shape:
 
 def agonal_complex(chance: Chance, size_mv: float) -> Shape:
     """A dying ventricle's one slow hump, in which QRS and T cannot be told apart."""
-    rise = chance.between(0.025, 0.06)
-    fall = chance.between(0.05, 0.14)
+    rise = chance.between(0.02, 0.07)
+    fall = chance.between(0.05, 0.17)
     curve = chance.sign() * size_mv * _bump(2.5 * rise, rise, fall, chance.between(1.4, 2))
     return Shape(curve, 2.5 * rise + 0.7 * fall, 2.5 * rise + 3 * fall)
 
 
-def pacing_spike(chance: Chance) -> Shape:
+def pacing_spike(chance: Chance, size_mv: float) -> Shape:
     """As a recorder's filter leaves it: anything from a dot to a tall spike with a tail."""
-    width = chance.between(0.002, 0.005)
+    width = chance.log_between(0.002, 0.007)
     curve = _bump(0, width, width)
     curve -= chance.between(0, 0.5) * _bump(3 * width, width, chance.log_between(0.003, 0.03))
-    return Shape(chance.sign() * chance.log_between(0.08, 3) * curve, 0.01)
+    if chance.happens(0.4):
+        curve += chance.near(0, 0.25) * _bump(2 * width, width, chance.between(0.01, 0.06), 1)
+    return Shape(chance.sign() * size_mv * curve, 0.01)

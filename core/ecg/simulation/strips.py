@@ -41,6 +41,9 @@ class SimulatedStrip:
     millivolts: Floats
     marks: Tensor
     rhythm: Rhythm | None
+    # Where the rhythm is sinus, whether it has ectopic beats, and a long PR or a wide QRS.
+    has_ectopy: bool = False
+    has_delay: bool = False
 
     def mark(self, mark: Mark, start_s: float, end_s: float) -> None:
         first, last = (max(0, round(time * WAVE_RATE_HZ + 0.25)) for time in (start_s, end_s))
@@ -58,17 +61,31 @@ def simulate(chance: Chance, length: int, hearts: HeartOdds = HEARTS) -> Simulat
         _blend(strip, episode, _episode_span(chance, length))
     if chance.happens(0.07):
         noise = artefacts.pure_noise(chance, length) * chance.about(0.5 * size_mv, 0.6)
-        marks = np.zeros_like(strip.marks)
-        marks[:, Mark.NOISE] = 1
         share = np.ones(length) if chance.happens(0.55) else artefacts.burst(chance, length)
-        _blend(strip, SimulatedStrip(noise, marks, None), share)
+        _blend(strip, _noise_alone(noise), share)
     strip.millivolts += artefacts.disturbances(chance, length, size_mv)
     if chance.happens(0.45 if strip.rhythm in VENTRICULAR_RHYTHMS else 0.06):
         strip.millivolts += artefacts.commotion(chance, length) * size_mv
+    if chance.happens(0.025):
+        _overload(chance, strip, size_mv)
     strip.millivolts = chance.sign(0.8) * artefacts.recorded(chance, strip.millivolts)
     if chance.happens(0.12):
         strip.millivolts = artefacts.digitised(chance, strip.millivolts)
     return strip
+
+
+def _overload(chance: Chance, strip: SimulatedStrip, size_mv: float) -> None:
+    """A shock or a loose electrode pins the amplifier at one end of its range or the other."""
+    length = len(strip.millivolts)
+    rails = np.tanh(20 * chance.noise(length, 0.3, chance.between(1, 3), 4))
+    share = np.clip(4 * artefacts.burst(chance, length) - 1.5, 0, 1)
+    _blend(strip, _noise_alone(rails * size_mv * chance.between(2, 7)), share)
+
+
+def _noise_alone(millivolts: Floats) -> SimulatedStrip:
+    marks = np.zeros((len(millivolts) // 2, len(Mark)), np.float32)
+    marks[:, Mark.NOISE] = 1
+    return SimulatedStrip(millivolts, marks, None)
 
 
 def _episode_span(chance: Chance, length: int) -> Floats:
@@ -93,7 +110,7 @@ def _draw(chance: Chance, heart: Heart, length: int, size_mv: float) -> Simulate
     if heart.beats:
         _draw_beats(chance, heart, strip, times, size_mv)
     if heart.p_waves:
-        p_mv = chance.about(0.105 if heart.beats else 0.13, 0.5) * size_mv**0.35
+        p_mv = chance.about(0.105 if heart.beats else 0.13, 0.6) * size_mv**0.35
         p_waves = [shapes.p_wave(chance, p_mv * chance.sign(odds)) for odds in (0.96, 0.5)]
         for onset, is_ectopic in heart.p_waves:
             p_waves[is_ectopic].add_to(strip.millivolts, times, onset, chance.about(1, 0.08))
@@ -102,7 +119,8 @@ def _draw(chance: Chance, heart: Heart, length: int, size_mv: float) -> Simulate
             if heart.is_unconducted(onset):
                 strip.mark(Mark.UNCONDUCTED_P_WAVE, onset, end)
     if heart.spikes_s:
-        spike, unevenness = shapes.pacing_spike(chance), chance.between(0, 0.4)
+        spike_mv = chance.log_between(0.08, 3) if heart.beats else size_mv * chance.about(2, 0.6)
+        spike, unevenness = shapes.pacing_spike(chance, spike_mv), chance.between(0, 0.5)
         for onset in heart.spikes_s:
             spike.add_to(strip.millivolts, times, onset, chance.about(1, unevenness))
     return strip
@@ -117,13 +135,16 @@ def _oscillation(chance: Chance, heart: Heart, times_s: Floats, size_mv: float) 
             )
             return np.asarray(chance.about(0.019, 0.75) * size_mv**0.3 * waves)
         case Rhythm.ATRIAL_FLUTTER:
-            waves = _cycle_shape(chance).at(times_s / heart.flutter_period_s % 1)
-            return np.asarray(chance.sign() * chance.about(0.1, 0.65) * size_mv**0.3 * waves)
+            waves = _flutter(chance, times_s / heart.flutter_period_s)
+            return np.asarray(chance.sign() * chance.about(0.09, 0.75) * size_mv**0.3 * waves)
         case Rhythm.VENTRICULAR_FIBRILLATION:
             waves = _fibrillation(chance, times_s, 1 / heart.rr_s, chance.log_between(0.04, 0.3))
             return 0.4 * size_mv * waves
         case Rhythm.TORSADES_DE_POINTES:
             return size_mv * twisting_waves(times_s, 1 / heart.rr_s, chance.generator)
+        case _ if heart.is_dying and chance.happens(0.6):
+            ripple = chance.noise(len(times_s), 1.5, chance.between(3, 8))
+            return np.asarray(chance.between(0.005, 0.03) * min(1, 2 * size_mv) * ripple)
         case _:
             return np.zeros(len(times_s))
 
@@ -140,6 +161,24 @@ def _cycle_shape(chance: Chance) -> Wave:
     return Wave([0, shoulder, trough, 1], [1, chance.between(-0.7, 0.8), -1, 1])
 
 
+def _flutter(chance: Chance, turns: Floats) -> Floats:
+    """One circuit, though its pace and size sway a little with breathing."""
+    length = len(turns)
+    turns = turns + chance.log_between(0.01, 0.25) * chance.noise(length, 0.1, 0.6, 4)
+    match chance.one_of({"rolling": 5, "separate": 1.5, "intricate": 2}):
+        case "rolling":
+            waves = _cycle_shape(chance).at(turns % 1)
+        case "separate":
+            waves = 2 * np.exp(chance.between(1, 3.5) * (np.cos(2 * np.pi * turns) - 1))
+        case _:
+            sizes = [1, chance.between(0.2, 1.3), chance.between(0, 0.45)]
+            waves = 0.7 * sum(
+                size * np.sin(2 * np.pi * order * turns + chance.between(0, 7))
+                for order, size in enumerate(sizes, 1)
+            )
+    return np.asarray(waves * np.exp(chance.between(0.03, 0.25) * chance.noise(length, 0.1, 1)))
+
+
 def _fibrillation(chance: Chance, times_s: Floats, hertz: float, disorder: float) -> Floats:
     length = len(times_s)
     phase = 2 * np.pi * cycles(times_s, hertz, disorder, chance.generator)
@@ -152,7 +191,7 @@ def _fibrillation(chance: Chance, times_s: Floats, hertz: float, disorder: float
 
 
 def _complexes(chance: Chance, heart: Heart, size_mv: float) -> dict[Origin, list[shapes.Shape]]:
-    is_wide = chance.happens(0.16) and heart.rhythm != Rhythm.SUPRAVENTRICULAR_TACHYCARDIA
+    is_wide = chance.happens(0.22) and heart.rhythm != Rhythm.SUPRAVENTRICULAR_TACHYCARDIA
     width = (
         chance.between(0.115, 0.18)
         if is_wide
@@ -174,7 +213,7 @@ def _complexes(chance: Chance, heart: Heart, size_mv: float) -> dict[Origin, lis
             rr_s = min(heart.rr_s, 0.75) if is_ectopic else heart.rr_s
             complexes[origin] = [
                 shapes.ventricular_complex(chance, rr_s, size_mv * chance.about(1.3, 0.6))
-                for _ in range(1 + (is_ectopic and chance.happens(0.25)))
+                for _ in range(chance.one_of({1: 7, 2: 2, 4: 1}) if is_ectopic else 1)
             ]
     return complexes
 
@@ -208,5 +247,9 @@ def _draw_beats(
         rolling = 0.6 * size_mv * chance.sign() * sway * _cycle_shape(chance).at(turns % 1)
         strip.millivolts = rolling + chance.between(0, 0.4) * strip.millivolts
     is_blocked = complexes[Origin.CONDUCTED][0].width_s > _WIDE_QRS_S or heart.pr_s > _LONG_PR_S
+    if heart.state == Mark.SINUS:
+        origins = {origin for _, origin in heart.beats}
+        strip.has_ectopy = bool(origins - {Origin.CONDUCTED, Origin.PRE_EXCITED})
+        strip.has_delay = is_blocked or Origin.PRE_EXCITED in origins
     if heart.rhythm == Rhythm.NORMAL and is_blocked:
         strip.rhythm = Rhythm.OTHER
