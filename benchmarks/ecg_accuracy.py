@@ -1,6 +1,6 @@
 """Accuracy of ECG screening, by cross-validation grouped by patient.
 
-    python -m benchmarks.ecg_accuracy FOLDER [--conditions]
+    python -m benchmarks.ecg_accuracy FOLDER [--conditions] [--splits N]
 
 References, classifiers and calibration are fitted inside each fold. The wave network is not
 refitted, since it never sees a patient.
@@ -55,15 +55,17 @@ CONDITIONS: dict[str, Callable[[np.ndarray], Recording]] = {
 }
 
 
-def held_out_models(strips: Sequence[LabelledStrip], examples: Sequence[Example]) -> list[Model]:
+def held_out_models(
+    strips: Sequence[LabelledStrip], examples: Sequence[Example], seed: int
+) -> list[Model]:
     """For each strip, a model that never saw its patient."""
     patients = np.array([strip.patient for strip in strips])
     labels = [str(strip.rhythm) for strip in strips]
     models = {}
-    folds = StratifiedGroupKFold(FOLDS, shuffle=True, random_state=0)
+    folds = StratifiedGroupKFold(FOLDS, shuffle=True, random_state=seed)
     for _, tested in folds.split(labels, labels, patients):
         unseen = set(patients[tested])
-        model = fit_model([each for each in examples if each.patient not in unseen], seed=0)
+        model = fit_model([each for each in examples if each.patient not in unseen], seed)
         models |= dict.fromkeys(unseen, model)
     return [models[patient] for patient in patients]
 
@@ -163,13 +165,19 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--conditions", action="store_true", help="also on degraded strips")
+    parser.add_argument("--splits", type=int, default=1, help="ways to deal patients into folds")
     arguments = parser.parse_args()
     strips = read_strips(arguments.folder)
-    models = held_out_models(strips, all_examples(strips, load_weights(), seed=0))
-    report(arguments.folder, strips, screen_all([strip.recording for strip in strips], models))
+    recordings = [strip.recording for strip in strips]
+    examples = all_examples(strips, load_weights(), seed=0)
+    models = held_out_models(strips, examples, seed=0)
+    report(arguments.folder, strips, screen_all(recordings, models))
     for name, degrade in CONDITIONS.items() if arguments.conditions else ():
         print(f"\n{name}")
         print_safety(strips, screen_all([degrade(strip.millivolts) for strip in strips], models))
+    for seed in range(1, arguments.splits):
+        print(f"\nsplit {seed + 1}")
+        print_safety(strips, screen_all(recordings, held_out_models(strips, examples, seed)))
 
 
 if __name__ == "__main__":

@@ -142,6 +142,9 @@ def _suspicions(rhythm: Rhythm | None, opinion: Opinion) -> Iterator[Concern]:
     ventricular = share_of(VENTRICULAR_RHYTHMS, opinion.probabilities)
     if rhythm not in VENTRICULAR_RHYTHMS and ventricular >= VENTRICULAR_SUSPICION:
         yield Concern(Urgency.URGENT, "Ventricular tachycardia or fibrillation cannot be excluded.")
+    fibrillation = opinion.probabilities.get(Rhythm.VENTRICULAR_FIBRILLATION, 0)
+    if rhythm == Rhythm.VENTRICULAR_TACHYCARDIA and fibrillation >= VENTRICULAR_SUSPICION:
+        yield Concern(Urgency.CRITICAL, "It is polymorphic, and may be ventricular fibrillation.")
     if rhythm in SINUS_RHYTHMS and 1 - opinion.plain_sinus >= NON_SINUS_SUSPICION:
         yield Concern(Urgency.REVIEW, "Another rhythm or a conduction fault cannot be excluded.")
 

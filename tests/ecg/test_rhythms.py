@@ -6,8 +6,8 @@ import pytest
 from patternscreen.core.ecg.recording import Lead, Recording
 from patternscreen.core.ecg.rhythms import VENTRICULAR_RHYTHMS, Rhythm
 from patternscreen.core.ecg.strip import screen_strip
-from patternscreen.core.ecg.synthesis import STANDARD_LEADS, synthesize
-from tests.ecg.strips import NARROW, P_WAVE, TIMES_S, as_page, drawn, one_lead, samples
+from patternscreen.core.ecg.synthesis import STANDARD_LEADS, Wave, chaotic_waves, cycles, synthesize
+from tests.ecg.strips import NARROW, P_WAVE, TIMES_S, WIDE, as_page, drawn, one_lead, samples
 
 CONDITIONS = {
     "plain": lambda rhythm: synthesize(rhythm, seed=1),
@@ -60,6 +60,53 @@ def test_a_flat_line_is_asystole_or_lead_off(level):
 def test_a_drifting_rate_without_p_waves_is_not_fibrillation():
     onsets_s = np.cumsum(0.72 + 0.13 * np.sin(np.arange(14) / 2.2)) - 0.3
     assert screen_strip(drawn((NARROW, onsets_s))).rhythm == "other"
+
+
+@pytest.mark.parametrize("wave", [NARROW, WIDE])
+def test_a_premature_beat_is_not_sinus_arrhythmia(wave):
+    onsets_s = np.delete(np.arange(0.4, 10, 0.8), 6)
+    strip = drawn((P_WAVE, onsets_s - 0.16), (NARROW, onsets_s), (wave, [onsets_s[5] + 0.5]))
+    assert screen_strip(strip).rhythm == "other"
+
+
+def test_two_to_one_block_is_not_sinus_bradycardia():
+    p_waves_s = np.arange(0.2, 10, 0.75)
+    assert (
+        screen_strip(drawn((P_WAVE, p_waves_s), (NARROW, p_waves_s[::2] + 0.17))).rhythm == "other"
+    )
+
+
+@pytest.mark.parametrize("fault", [{"qrs_ms": 150}, {"pr_ms": 280}])
+@pytest.mark.parametrize(
+    ("rate_bpm", "rhythm"), [(48, "sinus_bradycardia"), (75, "other"), (106, "sinus_tachycardia")]
+)
+def test_a_conduction_fault_is_other_only_at_a_normal_rate(fault, rate_bpm, rhythm):
+    screening = screen_strip(synthesize(heart_rate_bpm=rate_bpm, **fault))
+    assert screening.rhythm == rhythm
+    assert {"wide_qrs", "long_pr"} & set(screening.findings)
+
+
+@pytest.mark.parametrize(
+    ("rate_bpm", "rhythm"), [(200, "ventricular_tachycardia"), (330, "ventricular_fibrillation")]
+)
+def test_a_polymorphic_rhythm_is_named_by_its_rate(rate_bpm, rhythm):
+    waves = 2 * chaotic_waves(TIMES_S, rate_bpm / 60, np.random.default_rng(0))
+    screening = screen_strip(one_lead(waves))
+    assert (screening.rhythm, screening.shockable) == (rhythm, True)
+    assert "fibrillation" in " ".join(screening.reasons)
+
+
+def test_pacing_spikes_do_not_give_the_rate_of_vt():
+    spikes = drawn((Wave([0, 0.008, 0.02], [0, -2, 0]), np.arange(0.5, 10, 0.9))).leads["II"]
+    waves = 0.6 * np.sin(2 * np.pi * cycles(TIMES_S, 3.4, 0.06, np.random.default_rng(0)))
+    screening = screen_strip(one_lead(spikes.millivolts + waves))
+    assert screening.shockable
+    assert screening.measurements.heart_rate_bpm == pytest.approx(204, rel=0.1)
+
+
+def test_a_flat_line_with_hiss_is_not_merely_unreadable():
+    hiss = np.random.default_rng(0).normal(0, 0.05, 2500)
+    assert screen_strip(one_lead(hiss)).rhythm == "asystole"
 
 
 def test_p_waves_alone_are_no_heartbeat():

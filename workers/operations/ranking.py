@@ -7,6 +7,7 @@ from typing import Any, get_args
 from marshmallow import Schema, ValidationError, fields, post_load, validate
 
 from patternscreen.core.arrays import Floats
+from patternscreen.core.budget import check_cpu_seconds
 from patternscreen.core.errors import InputError
 from patternscreen.core.ranking.figures import ranking_figures
 from patternscreen.core.ranking.options import (
@@ -142,11 +143,11 @@ def check_work(model: Model, orderings: Orderings, options: RankingOptions) -> N
                 "tie breaks.",
                 "/options/draws",
             )
-    if (seconds := estimate_seconds(model, orderings, options)) > MAX_CPU_SECONDS:
-        raise InputError(
-            f"The fit would take about {seconds:,.0f} CPU seconds; the limit is {MAX_CPU_SECONDS}. "
-            "Send fewer items or orderings, or ask for fewer draws or tie breaks."
-        )
+    check_cpu_seconds(
+        estimate_seconds(model, orderings, options),
+        MAX_CPU_SECONDS,
+        "Send fewer items or orderings, or ask for fewer draws or tie breaks.",
+    )
 
 
 class RankingRequest(Schema):

@@ -68,12 +68,14 @@ def _real_examples(
         if label is None and strip.shockable is None:
             continue
         chance = Chance(seed, index)
-        truth = label, frozenset(FAMILIES[label]) if label else _NOT_SHOCKABLE, strip.patient
-        yield Example(*_described(strip.recording, weights), *truth)
+        families = frozenset(FAMILIES[label]) if label else _NOT_SHOCKABLE
+        yield Example(*_described(strip.recording, weights), label, families, strip.patient)
         for _ in range(4 if label in _RARE else 1):
             stretch = chance.between(0.93, 1.07) if label in _RARE else 1
             altered = _shown(chance, _disturbed(chance, strip.millivolts), stretch)
-            yield Example(*_described(altered, weights), *truth, is_altered=True)
+            yield Example(
+                *_described(altered, weights), label, families, strip.patient, is_altered=True
+            )
 
 
 def _simulated_examples(number: int, weights: Weights, seed: int) -> Iterator[Example]:

@@ -171,11 +171,9 @@ def _flutter(chance: Chance, turns: Floats) -> Floats:
         case "separate":
             waves = 2 * np.exp(chance.between(1, 3.5) * (np.cos(2 * np.pi * turns) - 1))
         case _:
-            sizes = [1, chance.between(0.2, 1.3), chance.between(0, 0.45)]
-            waves = 0.7 * sum(
-                size * np.sin(2 * np.pi * order * turns + chance.between(0, 7))
-                for order, size in enumerate(sizes, 1)
-            )
+            sizes = 0.7 * np.array([1, chance.between(0.2, 1.3), chance.between(0, 0.45)])
+            phases = chance.generator.uniform(0, 7, len(sizes))
+            waves = np.sin(2 * np.pi * np.outer(turns, [1, 2, 3]) + phases) @ sizes
     return np.asarray(waves * np.exp(chance.between(0.03, 0.25) * chance.noise(length, 0.1, 1)))
 
 
