@@ -5,7 +5,7 @@ import pytest
 
 from patternscreen.core.ecg.recording import Lead
 from patternscreen.core.ecg.synthesis import synthesize
-from tests.digitizer.reading import TWELVE_LEADS, read, read_drawn, snr_db, strip_snr_db
+from tests.digitizer.reading import TWELVE_LEADS, doubts_of, read, read_drawn, snr_db, strip_snr_db
 from tests.digitizer.renderer import TWELVE, Style, encode, pieces, render
 
 
@@ -72,12 +72,12 @@ def test_a_deep_wave_that_crosses_the_next_row_stays_in_its_own():
     assert snr_db(page.recording.leads["row 2"], recording.leads["I"]) > 8
 
 
-def test_waves_that_meet_between_rows_are_named_as_estimates():
+def test_waves_that_meet_between_rows_are_doubted():
     tall = 1.5 * TWELVE_LEADS.leads["II"].millivolts
     recording = replace(TWELVE_LEADS, leads={"V2": Lead(-tall), "V3": Lead(tall)})
     for row_mm, meet in ((24, True), (50, False)):
         page = read_drawn(recording, Style("2x1", row_mm=row_mm, width_mm=100))
-        assert ("row 1, row 2 meet" in " ".join(page.recording.assumed)) == meet
+        assert ("row 1, row 2 run into" in doubts_of(page)) == meet
 
 
 @pytest.mark.parametrize(("quarters", "pulse_s"), [(1, 0.2), (2, 0), (3, 0)])

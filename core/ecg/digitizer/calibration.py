@@ -26,12 +26,13 @@ from patternscreen.core.ecg.digitizer.pulses import (
 from patternscreen.core.ecg.digitizer.rows import STANDARD_WIDTH_MM
 
 USUAL_SPEED, FAST_SPEED = PAPER_SPEEDS_MM_S
-# At 25 mm/s: a T wave that peaks 420 or 560 ms after the QRS starts, a QT of about 520 or 680 ms.
+# At 25 mm/s: a T wave that peaks 420 or 600 ms after the QRS starts, a QT of about 520 or 720 ms.
 LATE_T_MM = 10.5
-IMPLAUSIBLE_T_MM = 14.0
-# The steep part of a QRS: of an average one at 25 mm/s, and of a narrow one at 50 mm/s.
+IMPLAUSIBLE_T_MM = 15.0
+# The steep part of a QRS. At 25 mm/s half are under the first, and nine in ten under the last.
 USUAL_QRS_MM = 1.6
-WIDE_QRS_MM = 2.1
+BROAD_QRS_MM = 2.1
+WIDE_QRS_MM = 2.5
 # 45 beats a minute at 25 mm/s.
 SLOW_SPACING_MM = 33
 # At 50 mm/s, a T wave that peaks within 160 ms.
@@ -144,10 +145,10 @@ def _speed(
 
 def _is_wide_enough_for_50(beats: BeatShape, has_usual_columns: bool) -> bool:
     """Four columns of 1.25 s are rare, so on such a page it takes more."""
-    is_wide = beats.qrs_mm > WIDE_QRS_MM
     is_late = beats.qrs_mm > USUAL_QRS_MM and beats.t_delay_mm > LATE_T_MM
     # The T wave may be too flat to find.
-    return is_late or (is_wide and beats.spacing_mm > SLOW_SPACING_MM and not has_usual_columns)
+    is_slow = beats.qrs_mm > BROAD_QRS_MM and beats.spacing_mm > SLOW_SPACING_MM
+    return is_late or (is_slow and not has_usual_columns)
 
 
 def _pulses_within(sheet: Sheet, layout: Layout, notes: Notes) -> list[Pulse]:

@@ -3,7 +3,7 @@ checked against the sums that limb leads obey and against the rhythm rows' liken
 
 import numpy as np
 
-from patternscreen.core.arrays import Vector
+from patternscreen.core.arrays import Matrix, Vector
 from patternscreen.core.ecg.digitizer.layout import Layout
 from patternscreen.core.ecg.digitizer.page import Calibration, Notes, UnreadablePageError
 from patternscreen.core.ecg.digitizer.physiology import middle_from_outer, without_wander
@@ -51,9 +51,9 @@ def name_traces(traces: list[Trace], layout: Layout, notes: Notes) -> dict[str, 
     if left_out := [name for name in named if name not in trusted]:
         notes.doubt(f"Too unclear to follow, and so left out: {', '.join(left_out)}.")
     if overlapping := [name for name, trace in trusted.items() if trace.overlaps]:
-        notes.assume(
-            f"Waves of {', '.join(overlapping)} meet those of another row, "
-            "and their heights there are estimates."
+        notes.doubt(
+            f"Waves of {', '.join(overlapping)} run into another row, "
+            "so their heights may be wrong."
         )
     longest = max(len(trace.x) for trace in trusted.values())
     if max(t.quality for t in trusted.values() if len(t.x) > 0.9 * longest) < SURE_QUALITY:
@@ -164,7 +164,7 @@ def _likeness(rhythm_row: Trace, lead: Trace) -> float:
     """1 for the same signal. Unlike a correlation, it tells leads of one shape apart by size."""
     x = _without_ends(lead.x)
     own = without_wander(_at(lead, x))
-    shifted = (without_wander(_at(rhythm_row, x + shift)) for shift in SKEWS_PIXELS)
+    shifted = _shifted(rhythm_row, x, SKEWS_PIXELS)
     return max(float(2 * own @ row / (own @ own + row @ row + 1e-9)) for row in shifted)
 
 
@@ -172,14 +172,15 @@ def _misfit(three: list[Trace], weight: float) -> float:
     """How far the middle lead is from `weight` times the sum of the other two."""
     x = _without_ends(three[1].x)
     middle = without_wander(_at(three[1], x))
-    first, last = (
-        weight * np.array([without_wander(_at(trace, x + shift)) for shift in LIMB_SKEWS_PIXELS])
-        for trace in three[::2]
-    )
+    first, last = (weight * _shifted(trace, x, LIMB_SKEWS_PIXELS) for trace in three[::2])
     rest = np.square(first[:, None] + last - middle).mean(axis=2).min()
     # Leads that are all but flat show nothing either way.
     size = sum(np.square(lines).mean() for lines in (first, middle, last)) + px(FLAT_LEAD_MM) ** 2
     return float(np.sqrt(rest / size))
+
+
+def _shifted(trace: Trace, x: Vector, shifts: range) -> Matrix:
+    return without_wander(_at(trace, x + np.array(shifts)[:, None]))
 
 
 def _without_ends(x: Vector) -> Vector:
@@ -189,5 +190,5 @@ def _without_ends(x: Vector) -> Vector:
 
 def _at(trace: Trace, x: Vector) -> Vector:
     """One height for each pixel of `x`, with the gaps bridged."""
-    known, pixels = np.isfinite(trace.y), x[::SAMPLES_PER_PIXEL]
+    known, pixels = np.isfinite(trace.y), x[..., ::SAMPLES_PER_PIXEL]
     return np.interp(pixels, trace.x[known], trace.y[known]) if known.any() else 0 * pixels

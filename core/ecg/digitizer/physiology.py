@@ -6,6 +6,7 @@ These are rough measures in millimetres of paper, taken before the page's time a
 from dataclasses import dataclass
 from itertools import pairwise
 
+import cv2
 import numpy as np
 from scipy import ndimage, signal
 
@@ -95,9 +96,13 @@ def correlation(first: Vector, second: Vector) -> float:
 
 def without_wander(line: Vector) -> Vector:
     """Nor the finest detail, in which two tracings of one signal differ."""
-    return np.asarray(
-        ndimage.gaussian_filter1d(line, px(0.4)) - ndimage.gaussian_filter1d(line, px(6))
+    fine, coarse = (
+        cv2.GaussianBlur(
+            np.atleast_2d(line), (8 * px(mm) + 1, 1), px(mm), borderType=cv2.BORDER_REFLECT
+        )
+        for mm in (0.4, 6)
     )
+    return np.asarray(fine - coarse).reshape(line.shape)
 
 
 def middle_from_outer(three: list[Vector]) -> Vector:

@@ -31,6 +31,9 @@ BREAK_MM = 0.9
 CUT_MM = 6
 HEIGHT_TOLERANCE_MM = 0.8
 NARROWEST_STEP_MM = 1.0
+# The shares of a stepped pulse's strokes that must be inked.
+CLEAR_SHELF = 0.8
+CLEAR_LEG = 0.6
 LONGEST_FOOT_MM = 3
 LONGEST_LEAD_IN_MM = 5.5
 
@@ -214,17 +217,17 @@ def _stepped_pulse(ink: Ink, ends: tuple[int, int], bar: int, way: int) -> Pulse
 
     def shelf(start: int, stop: int, depth: int) -> float:
         band = below[depth - 3 : depth + 4, max(0, min(start, stop)) : max(start, stop)]
-        return float((band > density / 2).any(axis=0).mean()) if band.size else 0
+        return int(np.count_nonzero(band.max(axis=0, initial=0) > density / 2)) / width
 
     for height_mm, side in product(GAINS_MM_MV, (1, -1)):
         foot, half = px(height_mm), px(height_mm / 2)
         outer, inner = ends[::side]
         far = inner + side * width
-        legs = leg(outer, 0, foot), leg(inner, 0, half), leg(far, half, foot)
-        is_drawn = min(legs) > 0.6 and shelf(inner, far, half) > 0.8
-        is_open = max(leg(inner, half, foot), leg(far, 0, half)) < 0.5
-        ends_there = leg(outer, foot, foot + px(3)) < 0.5
-        if is_drawn and is_open and ends_there:
+        if (
+            shelf(inner, far, half) > CLEAR_SHELF
+            and min(leg(outer, 0, foot), leg(inner, 0, half), leg(far, half, foot)) > CLEAR_LEG
+            and max(leg(inner, half, foot), leg(far, 0, half), leg(outer, foot, foot + px(3))) < 0.5
+        ):
             left, right = sorted((outer, far))
             return Pulse(left, right, bar + way * foot, height_mm, way > 0, True, density, side)
     return None

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
+import cv2
 import numpy as np
 from scipy import interpolate, ndimage
 
@@ -19,6 +20,8 @@ LONGEST_BRIDGE_MM = 1.5
 LONGEST_LEAP_MM = 1.5
 WIDEST_SEPARATOR_MM = 1.2
 END_PIXELS = 2
+# A separator or a frame may join two rows this far from a lead's end.
+END_MM = 2.5
 # How closely a PDF's curve must follow the ink, and end where the lead ends, to stand for it.
 CURVE_FIT_MM = 0.4
 CURVE_END_MM = 3.0
@@ -33,7 +36,7 @@ class Trace:
     x: Vector
     y: Vector
     quality: float
-    # Whether any of its waves meets another row's.
+    # Whether any of its waves runs into another row.
     overlaps: bool
 
 
@@ -44,16 +47,17 @@ def cut_traces(ink: Ink, layout: Layout, curves: list[Matrix]) -> list[Trace]:
         _lifts(row, layout.edges_of(index), separator) for index, row in enumerate(layout.rows)
     ]
     paths = joint_paths(ink, layout.rows, lifts)
+    joins = _joins(ink, layout.rows)
     traces = []
     for index, (rough, path) in enumerate(zip(layout.rows, paths, strict=True)):
         row = replace(rough, path=path, stroke=find_stroke(ink, path))
         radius = row.stroke.pen_radius(row.columns)
         usable = row.stroke.inked & ~lifts[index]
-        shared = _is_shared(path, paths[:index] + paths[index + 1 :]) & ~lifts[index]
-        clear = _is_clear(row, shared, lifts[index])
+        clear = _is_clear(row, paths[:index] + paths[index + 1 :], lifts[index])
         for column, (left, right) in enumerate(pairwise(layout.edges_of(index))):
             line = _from_curves(row, left, right, curves)
-            overlaps = not line and bool(shared[round(left) : round(right)].any())
+            within = slice(round(left) + px(END_MM), round(right) - px(END_MM))
+            overlaps = not line and bool(joins[index : index + 2, within].any())
             line = line or _from_ink(row, left, right, radius, usable, clear)
             traces.append(
                 Trace(index, column if index < layout.cut_rows else None, *line, overlaps)
@@ -83,12 +87,22 @@ def _lifts(row: Row, edges: tuple[float, ...], separator: Ints) -> Mask:
     return lifts
 
 
-def _is_shared(path: Path, others: list[Path]) -> Mask:
-    return np.asarray(np.any([path.touches(other) for other in others], axis=0))
+def _joins(ink: Ink, rows: list[Row]) -> Mask:
+    """Above each row and below the last: the columns in which ink joins it to its neighbour."""
+    joins = np.zeros((len(rows) + 1, ink.marked.shape[1]), bool)
+    for index, (upper, lower) in enumerate(pairwise(rows), start=1):
+        between = ink.marked[upper.baseline + px(2) : lower.baseline - px(2)]
+        if len(between):
+            _, labels = cv2.connectedComponents(between)
+            spanning = np.intersect1d(labels[0], labels[-1])
+            joins[index] = np.isin(labels[len(labels) // 2], spanning[spanning > 0])
+    return joins
 
 
-def _is_clear(row: Row, shared: Mask, lifts: Mask) -> Mask:
-    unclear = shared | ~row.stroke.inked | (row.stroke.leaps > px(LONGEST_LEAP_MM))
+def _is_clear(row: Row, others: list[Path], lifts: Mask) -> Mask:
+    unclear = ~row.stroke.inked | (row.stroke.leaps > px(LONGEST_LEAP_MM))
+    for other in others:
+        unclear |= row.path.touches(other)
     return ~np.asarray(ndimage.binary_dilation(unclear & ~lifts, iterations=2))
 
 
