@@ -72,6 +72,16 @@ def test_a_deep_wave_that_crosses_the_next_row_stays_in_its_own():
     assert snr_db(page.recording.leads["row 2"], recording.leads["I"]) > 8
 
 
+def test_a_wave_that_stops_short_of_a_deeper_one_is_kept():
+    wide, narrow = (synthesize(qrs_ms=ms, sampling_rate_hz=500, noise_mv=0) for ms in (150, 70))
+    waves = [recording.leads["II"].millivolts for recording in (wide, narrow)]
+    deep, tall = (Lead(mv * wave / wave.max()) for mv, wave in zip((-1.5, 0.9), waves, strict=True))
+    recording = replace(wide, leads={"V2": deep, "V3": tall})
+    page = read_drawn(recording, Style("2x1", row_mm=26, width_mm=100))
+    assert page.recording.leads["row 2"].millivolts.max() > 0.8
+    assert snr_db(page.recording.leads["row 2"], tall) > 14
+
+
 def test_waves_that_meet_between_rows_are_doubted():
     tall = 1.5 * TWELVE_LEADS.leads["II"].millivolts
     recording = replace(TWELVE_LEADS, leads={"V2": Lead(-tall), "V3": Lead(tall)})

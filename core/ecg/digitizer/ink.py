@@ -68,6 +68,15 @@ class Ink:
             band[_rule(band > self.threshold)] = 0
         return replace(self, density=density, visible=visible)
 
+    def joins(self, upper: int, lower: int) -> Mask:
+        """The columns in which, halfway between two baselines, ink runs from one to the other."""
+        between = self.marked[upper + px(2) : max(0, lower - px(2))]
+        if not len(between):
+            return np.zeros(self.marked.shape[1], bool)
+        _, labels = cv2.connectedComponents(between)
+        spanning = np.intersect1d(labels[0], labels[-1])
+        return np.isin(labels[len(labels) // 2], spanning[spanning > 0])
+
     @cached_property
     def by_column(self) -> Pixels:
         """The density as paths read it: transposed, and with letters made too faint to tempt."""

@@ -55,7 +55,8 @@ def lone_path(ink: Ink, baseline: int) -> Path:
 def path_among(ink: Ink, own: Path, spacing: float, rivals: list[Path], lifts: Mask | None) -> Path:
     """In the columns of `lifts` the pen is off the paper, and the path may move freely."""
     lifts = np.zeros(len(own.top), np.bool_) if lifts is None else lifts
-    return _search(ink, own.baseline, spacing, [_rival_ink(own, rival) for rival in rivals], lifts)
+    claims = [_rival_ink(ink, own, rival) for rival in rivals]
+    return _search(ink, own.baseline, spacing, claims, lifts)
 
 
 def _search(
@@ -73,7 +74,7 @@ def _search(
     return Path(baseline, np.minimum(turns[:-1], turns[1:]), np.maximum(turns[:-1], turns[1:]))
 
 
-def _rival_ink(own: Path, rival: Path) -> tuple[Ints, Ints]:
+def _rival_ink(ink: Ink, own: Path, rival: Path) -> tuple[Ints, Ints]:
     """A wave that reaches from one row to another belongs to the row at which it is wider."""
     gap = own.baseline - rival.baseline
     own_width, rival_width = (
@@ -87,6 +88,10 @@ def _rival_ink(own: Path, rival: Path) -> tuple[Ints, Ints]:
     limit = np.select([is_theirs, is_ours], [abs(gap), abs(gap) // 10], abs(gap) // 2)
     # A path may turn back short of a narrow tip, so a wave past the midline claims the rest too.
     is_past = is_theirs & ndimage.binary_dilation(2 * reach > abs(gap), iterations=2)
+    if is_past.any():
+        # Where bare paper parts two waves, each is its own row's.
+        joins = ink.joins(*sorted((own.baseline, rival.baseline)))
+        is_past &= ndimage.maximum_filter1d(joins, px(6))
     far = rival.baseline + way * np.where(is_past, limit, np.minimum(reach, limit))
     return (near, far) if gap > 0 else (far, near)
 

@@ -3,7 +3,6 @@
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
-import cv2
 import numpy as np
 from scipy import interpolate, ndimage
 
@@ -91,11 +90,7 @@ def _joins(ink: Ink, rows: list[Row]) -> Mask:
     """Above each row and below the last: the columns in which ink joins it to its neighbour."""
     joins = np.zeros((len(rows) + 1, ink.marked.shape[1]), bool)
     for index, (upper, lower) in enumerate(pairwise(rows), start=1):
-        between = ink.marked[upper.baseline + px(2) : lower.baseline - px(2)]
-        if len(between):
-            _, labels = cv2.connectedComponents(between)
-            spanning = np.intersect1d(labels[0], labels[-1])
-            joins[index] = np.isin(labels[len(labels) // 2], spanning[spanning > 0])
+        joins[index] = ink.joins(upper.baseline, lower.baseline)
     return joins
 
 
