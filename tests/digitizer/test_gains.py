@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from patternscreen.core.ecg.recording import Lead
+from patternscreen.core.ecg.synthesis import synthesize
 from tests.digitizer.reading import (
     ONE_LEAD,
     STRIP,
@@ -54,6 +55,11 @@ def test_a_pdf_may_print_both_gains():
 
 def test_a_second_gain_is_doubted_where_the_leads_have_no_names():
     assert "second gain" in doubts_of(read_drawn(ONE_LEAD, replace(STRIP, chest_gain=5)))
+
+
+def test_the_shoulders_of_wide_complexes_are_not_taken_for_stepped_pulses():
+    recording = synthesize("ventricular_tachycardia", leads=TWELVE, sampling_rate_hz=500)
+    assert gains(read_drawn(recording, Style(pixels_per_mm=4))) == (10, None)
 
 
 def test_a_pulse_that_steps_up_is_doubted():

@@ -16,7 +16,7 @@ from tests.digitizer.reading import (
     snr_db,
     strip_snr_db,
 )
-from tests.digitizer.renderer import TWELVE, Style, encode, render
+from tests.digitizer.renderer import LEFT_MM, TWELVE, Style, encode, render
 
 
 @pytest.mark.parametrize(
@@ -108,6 +108,13 @@ def test_a_page_without_a_grid_needs_a_stated_scale(is_dark):
     file = encode(255 - page if is_dark else page)
     assert "pixels_per_mm" in read(file).reason
     assert strip_snr_db(read(file, pixels_per_mm=STRIP.pixels_per_mm)) > 16
+
+
+def test_a_rule_that_joins_the_end_of_a_trace_is_left_out():
+    page = render(ONE_LEAD, STRIP)
+    end = round((LEFT_MM + STRIP.width_mm) * STRIP.pixels_per_mm)
+    page[50:130, end - 2 : end] = page[50:52, end:] = STRIP.ink
+    assert strip_snr_db(read(encode(page))) > 16
 
 
 def test_a_crop_picks_one_row():

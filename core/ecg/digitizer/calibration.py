@@ -39,8 +39,6 @@ SLOW_SPACING_MM = 33
 EARLY_T_MM = 8.0
 IMPLAUSIBLE_QRS_MM = 11.0
 IMPLAUSIBLE_PEN_MM = 0.9
-# Within the rows, a narrower pulse is more likely a wave.
-NARROWEST_WITHIN_MM = 2.0
 
 _PRINTED_SPEED = re.compile(r"(?<![\d.,])(\d{1,3}(?:[.,]\d{1,2})?) ?mm ?/ ?s", re.IGNORECASE)
 _PRINTED_GAIN = re.compile(r"(?<![\d.,])(\d{1,3}(?:[.,]\d{1,2})?) ?mm ?/ ?mV", re.IGNORECASE)
@@ -157,7 +155,7 @@ def _pulses_within(sheet: Sheet, layout: Layout, notes: Notes) -> list[Pulse]:
         return []
     edge = round(layout.edges[len(layout.edges) // 2])
     near = pulses_near(sheet.ink, layout.rows, edge)
-    pulses = largest_group([p for p in near if p.is_upright and p.width_mm > NARROWEST_WITHIN_MM])
+    pulses = largest_group([p for p in near if any(map(p.is_beside, sheet.pulses))])
     if 2 * len(pulses) <= layout.cut_rows:
         return []
     notes.doubt("Calibration pulses stand within the rows, and may be read as waves.")

@@ -22,6 +22,7 @@ from patternscreen.core.ecg.digitizer.rows import (
     is_straight,
     other_ink,
     runs_across,
+    without_detours,
 )
 
 # Most pictures come upright, so it takes this much evidence to turn one over.
@@ -82,7 +83,7 @@ def _first_sheet(ink: Ink, *turns: int) -> Sheet:
             pulses = find_pulses(turned, rows)
             rows = [r for r in without_pulses(rows, pulses) if r.length >= px(SHORTEST_ROW_MM)]
             if rows:
-                return Sheet(quarters, turned, rows, pulses)
+                return Sheet(quarters, turned, list(map(without_detours, rows)), pulses)
     raise UnreadablePageError(NO_TRACE)
 
 

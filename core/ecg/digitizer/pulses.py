@@ -30,7 +30,8 @@ BREAK_MM = 0.9
 # The ruled paper's edge is known only to within a square.
 CUT_MM = 6
 HEIGHT_TOLERANCE_MM = 0.8
-NARROWEST_STEP_MM = 1.0
+# A narrower step could be the shoulder of a wide QRS.
+NARROWEST_STEP_MM = 1.9
 # The shares of a stepped pulse's strokes that must be inked.
 CLEAR_SHELF = 0.8
 CLEAR_LEG = 0.6

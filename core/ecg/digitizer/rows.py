@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 from scipy import ndimage, signal
 
-from patternscreen.core.arrays import Mask, Vector
+from patternscreen.core.arrays import Ints, Mask, Vector
 from patternscreen.core.ecg.digitizer.ink import Ink
 from patternscreen.core.ecg.digitizer.paths import Path, lone_path, path_among
 from patternscreen.core.ecg.digitizer.pixels import PIXELS_PER_MM, Pixels, box, px, spans
@@ -31,6 +31,10 @@ LEAST_DENSITY = 0.3
 FAINT_EDGE = 0.7
 STRAIGHT_MM = 0.4
 BORDER_MM = 7
+# A path that left its trace for a frame: how near the row's end, how far off, and for how long.
+DETOUR_ZONE_MM = 12
+DETOUR_OFFSET_MM = 8
+DETOUR_MM = 3
 
 
 @dataclass(frozen=True)
@@ -84,6 +88,24 @@ def joint_paths(ink: Ink, rows: list[Row], lifts: Sequence[Mask | None]) -> list
         spacing = max(px(2 * CLOSEST_ROWS_MM), min(gaps, default=px(WIDEST_SPACING_MM)))
         paths[index] = path_among(ink, path, spacing, rivals, lifts[index])
     return paths
+
+
+def without_detours(row: Row) -> Row:
+    """Near the end of its trace, a path may leap to a frame or the paper's edge and follow that."""
+    offsets = row.path.middle[row.columns] - row.baseline
+    return replace(row, left=row.left + _detour(offsets), right=row.right - _detour(offsets[::-1]))
+
+
+def _detour(offsets: Ints) -> int:
+    """How many of the first columns lie before a level stretch, far off, has leapt back."""
+    zone = offsets[: px(DETOUR_ZONE_MM)]
+    stretches = np.lib.stride_tricks.sliding_window_view(zone, px(DETOUR_MM))
+    is_far = np.abs(stretches).min(axis=1) > px(DETOUR_OFFSET_MM)
+    starts = np.flatnonzero(is_far & (np.ptp(stretches, axis=1) <= px(STRAIGHT_MM)))
+    if not len(starts):
+        return 0
+    last, after = starts[-1], starts[-1] + px(DETOUR_MM + 1)
+    return int(after) if abs(offsets[after] - offsets[last]) > px(DETOUR_OFFSET_MM / 2) else 0
 
 
 def other_ink(ink: Ink, rows: list[Row]) -> Pixels:
