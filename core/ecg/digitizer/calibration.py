@@ -165,7 +165,7 @@ def _pulses_within(sheet: Sheet, layout: Layout, notes: Notes) -> list[Pulse]:
 def _halved_gain(pulses: list[Pulse], layout: Layout, notes: Notes) -> int | None:
     """The limb leads' gain, if the pulses show that the chest leads have half of it."""
     stepped = [pulse for pulse in pulses if pulse.step]
-    if 2 * len(stepped) > len(pulses):
+    if len(stepped) >= min(2, len(layout.rows)) and 2 * len(stepped) > len(pulses):
         if stepped[0].step < 0:
             notes.doubt("The pulse steps up, so it is unclear which leads have half the gain.")
         return stepped[0].height_mm
