@@ -15,6 +15,9 @@ BEAT_SPAN = np.arange(-120, 200)
 MIDDLE = int(-BEAT_SPAN[0])
 
 _LEAST_BEAT_PROBABILITY = 0.45
+# A complex that the network only hints at is a beat if it copies this many sure ones.
+_FAINTEST_HINT = 0.04
+_FEWEST_MODELS = 2
 _REFRACTORY_S = 0.18
 _QRS_SPAN = np.arange(-20, 21)
 _SHIFTS = np.arange(-6, 7)
@@ -64,8 +67,28 @@ def _beat_steps(passage: Passage) -> Ints:
     """Where the middle of a QRS is likely. Doubt over its exact place must not lose a wide one."""
     spread = np.convolve(passage.marks[Mark.BEAT], np.hanning(17), "same") / 5.5
     score = 0.5 * (spread + passage.marks[Mark.QRS] * (spread > 0.1))
-    steps, _ = find_peaks(spread, 0.1, distance=round(_REFRACTORY_S * WAVE_RATE_HZ))
-    return np.asarray(steps[score[steps] > _LEAST_BEAT_PROBABILITY])
+    steps, _ = find_peaks(spread, _FAINTEST_HINT, distance=round(_REFRACTORY_S * WAVE_RATE_HZ))
+    is_beat = score[steps] > _LEAST_BEAT_PROBABILITY
+    if _FEWEST_MODELS <= is_beat.sum() < len(steps):
+        millivolts = passage.trace.millivolts
+        is_beat[~is_beat] = _are_copies(millivolts, 2 * steps[~is_beat], 2 * steps[is_beat])
+    return np.asarray(steps[is_beat])
+
+
+def _are_copies(millivolts: Floats, doubtful: Ints, sure: Ints) -> Mask:
+    """Whether each doubtful complex has the slopes of several sure ones, in shape and in size."""
+    slopes = np.gradient(millivolts)
+    models = cut(slopes, sure, _QRS_SPAN)
+    shifted = _shifted(slopes, doubtful)
+    energies = np.square(shifted).sum(axis=2, keepdims=True) + np.square(models).sum(axis=1)
+    fits = (2 * shifted @ models.T / (energies + 1e-12)).max(axis=1)
+    return np.asarray((fits > _ALIKE_CORRELATION).sum(axis=1) >= _FEWEST_MODELS)
+
+
+def _shifted(values: Floats, samples: Ints) -> Floats:
+    """The QRS at each sample, as [beat, shift, time]."""
+    spans = (_SHIFTS[:, None] + _QRS_SPAN).ravel()
+    return cut(values, samples, spans).reshape(len(samples), len(_SHIFTS), -1)
 
 
 def unit_rows(rows: Floats) -> Floats:
@@ -78,11 +101,7 @@ def _align(millivolts: Floats, samples: Ints, votes: Floats) -> tuple[Ints, Floa
     """Slide each QRS to where it best fits the one that is most like the others."""
     if not len(samples):
         return samples, np.zeros(0)
-    shifted = unit_rows(
-        cut(millivolts, samples, (_SHIFTS[:, None] + _QRS_SPAN).ravel()).reshape(
-            len(samples), len(_SHIFTS), -1
-        )
-    )
+    shifted = unit_rows(_shifted(millivolts, samples))
     fits = shifted @ shifted[:, len(_SHIFTS) // 2].T
     typical = int(np.argmax(votes * (votes @ fits.max(axis=1).clip(0) ** 4)))
     likeness = fits[:, :, typical].max(axis=1)

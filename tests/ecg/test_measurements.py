@@ -4,8 +4,11 @@ import numpy as np
 import pytest
 
 from patternscreen.core.ecg.conditioning import condition
+from patternscreen.core.ecg.heartbeats import find_beats
+from patternscreen.core.ecg.passages import Passage, read_traces
 from patternscreen.core.ecg.strip import screen_strip
 from patternscreen.core.ecg.synthesis import Wave, synthesize
+from patternscreen.core.ecg.waves import WAVE_RATE_HZ, Mark, load_weights
 from tests.ecg.strips import NARROW, P_WAVE, WIDE, drawn, one_lead, samples
 
 ONSETS_S = np.arange(0.5, 9.6, 0.9)
@@ -82,3 +85,12 @@ def test_conditioning_keeps_the_heart_and_drops_drift_and_hum(rate_hz):
     trace = condition(heart + drift + hum + 4, rate_hz)
     expected = np.sin(2 * np.pi * 3 * np.arange(2500) / 250)
     assert trace[500:-500] == pytest.approx(expected[500:-500], abs=0.07)
+
+
+@pytest.mark.parametrize(("hinted_s", "count"), [(4.14, 11), (4.4, 10)])
+def test_a_hint_of_a_beat_counts_only_where_the_trace_copies_the_others(hinted_s, count):
+    (trace,) = read_traces(drawn((NARROW, ONSETS_S)), load_weights())
+    marks, times_s = trace.marks.copy(), np.arange(len(trace.known)) / WAVE_RATE_HZ
+    marks[:, np.abs(times_s - 4.14) < 0.2] = 0
+    marks[Mark.BEAT] += 0.15 * np.exp(-np.square((times_s - hinted_s) / 0.03))
+    assert len(find_beats(Passage(trace, marks, trace.known)).samples) == count
