@@ -14,9 +14,9 @@ import click
 @click.option(
     "--wave-steps",
     type=click.IntRange(0),
-    default=10_000,
+    default=36_000,
     show_default=True,
-    help="Training steps of the wave network, about 8 a second; 0 keeps the built-in network.",
+    help="Training steps of the wave network, about 9 a second; 0 keeps the built-in network.",
 )
 @click.option("--seed", type=click.IntRange(0), default=0, show_default=True)
 def command(folder: Path, output: Path, wave_steps: int, seed: int) -> None:
