@@ -7,16 +7,15 @@ import numpy as np
 from patternscreen.core.arrays import Ints, Matrix, Vector
 from patternscreen.core.clustering.labels import in_order_of_appearance
 from patternscreen.core.clustering.rough import LEAST_ERROR, Frame, Singles
-from patternscreen.core.distances.lanes import LANES, load, splat, store
+from patternscreen.core.distances.lanes import FLOAT32_LANES, load, splat, store
 from patternscreen.core.kernels import finite_kernel
 
 MAX_ITERATIONS = 300
 # A run ends when the centres' squared moves sum to less than this share of the mean variance.
 TOLERANCE = 1e-4
 
-_WIDTH = 2 * LANES
 # The points measured at once: four sums, that do not wait for one another.
-_TILE = 4 * _WIDTH
+_TILE = 4 * FLOAT32_LANES
 _FAR = 1e30
 
 
@@ -84,18 +83,18 @@ def _spread(points: Matrix, tiles: Singles, uniforms: Matrix) -> Ints:
 @finite_kernel
 def _cover(tiles: Singles, start: Vector, before: Singles, after: Singles) -> float:
     """The squared distances to the nearest start, once this one is added; and their sum."""
-    rough, sums = start.astype(np.float32), np.zeros(_WIDTH, np.float32)
+    rough, sums = start.astype(np.float32), np.zeros(FLOAT32_LANES, np.float32)
     total = zero = splat(np.float32(0))
     for tile in range(len(tiles)):
         values = tiles[tile]
-        for first in range(0, _TILE, 2 * _WIDTH):
+        for first in range(0, _TILE, 2 * FLOAT32_LANES):
             sum0 = sum1 = zero
             for axis in range(len(rough)):
                 own, at = splat(rough[axis]), axis * _TILE + first
-                gap0, gap1 = load(values, at) - own, load(values, at + _WIDTH) - own
+                gap0, gap1 = load(values, at) - own, load(values, at + FLOAT32_LANES) - own
                 sum0, sum1 = sum0 + gap0 * gap0, sum1 + gap1 * gap1
             for part, squares in enumerate((sum0, sum1)):
-                at = tile * _TILE + first + part * _WIDTH
+                at = tile * _TILE + first + part * FLOAT32_LANES
                 store(after, at, min(squares, load(before, at)))
                 total = total + load(after, at)
     store(sums, 0, total)
@@ -163,15 +162,15 @@ def _rough_nearest(tiles: Singles, centres: Matrix, error: float) -> tuple[Singl
             for axis in range(axes):
                 factor, at = splat(doubled[c, axis]), axis * _TILE
                 sum0 = sum0 + factor * load(values, at)
-                sum1 = sum1 + factor * load(values, at + _WIDTH)
-                sum2 = sum2 + factor * load(values, at + 2 * _WIDTH)
-                sum3 = sum3 + factor * load(values, at + 3 * _WIDTH)
+                sum1 = sum1 + factor * load(values, at + FLOAT32_LANES)
+                sum2 = sum2 + factor * load(values, at + 2 * FLOAT32_LANES)
+                sum3 = sum3 + factor * load(values, at + 3 * FLOAT32_LANES)
             name = splat(np.float32(c))
             top0, top1 = _ranked(top0, name, sum0), _ranked(top1, name, sum1)
             top2, top3 = _ranked(top2, name, sum2), _ranked(top3, name, sum3)
         for part, (best, least, second) in enumerate((top0, top1, top2, top3)):
-            store(nearest, tile * _TILE + part * _WIDTH, best)
-            store(leads, tile * _TILE + part * _WIDTH, second * shrink - least)
+            store(nearest, tile * _TILE + part * FLOAT32_LANES, best)
+            store(leads, tile * _TILE + part * FLOAT32_LANES, second * shrink - least)
     return nearest, leads
 
 

@@ -24,11 +24,7 @@ from patternscreen.core.ecg.recording import Lead, Recording
 from patternscreen.core.ecg.rhythms import VENTRICULAR_RHYTHMS, Rhythm
 from patternscreen.core.ecg.simulation import artefacts
 from patternscreen.core.ecg.simulation.chance import Chance
-from patternscreen.core.ecg.simulation.hearts import (
-    HEARTS,
-    asystole,
-    torsades_de_pointes,
-)
+from patternscreen.core.ecg.simulation.hearts import HEARTS, asystole, torsades_de_pointes
 from patternscreen.core.ecg.simulation.hearts import supraventricular_tachycardia as svt
 from patternscreen.core.ecg.simulation.hearts import ventricular_tachycardia as vt
 from patternscreen.core.ecg.simulation.strips import SimulatedStrip, simulate

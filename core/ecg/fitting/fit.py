@@ -60,7 +60,7 @@ def fit_model(examples: Sequence[Example], seed: int) -> Model:
     families = _fit_families(examples, features, held_out, seed)
     ventricular = _fit_ventricular(examples, held_out, seed)
     real = [index for index, example in enumerate(examples) if example.patient is not None]
-    limits = fit_limits([examples[row] for row in real])
+    limits = fit_limits(examples)
     opinions = _unseen_opinions(
         [features[row] for row in real], held_out[real], families, ventricular, limits
     )

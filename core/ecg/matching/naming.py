@@ -29,6 +29,7 @@ SLOWEST_VT_BPM = 120
 EQUAL_SAY_DISTANCE = 0.2
 
 _LEAST_SINUS_PROBABILITY = 0.4
+# Below this it is not the sinus node that makes the rate fast.
 _LEAST_CONDUCTED_SHARE = 0.6
 _REGULAR_RR_STEP = 0.03
 _DRIFTING_RR_STEP = 0.06
@@ -100,15 +101,9 @@ def _checked(
         return Rhythm.OTHER
     if rhythm in SINUS_RHYTHMS and len(events.unconducted_p_waves_s) > 1:
         return Rhythm.OTHER
-    if rhythm == Rhythm.SINUS_TACHYCARDIA and not _is_mostly_conducted(analysis):
+    if rhythm == Rhythm.SINUS_TACHYCARDIA and analysis.conducted_share < _LEAST_CONDUCTED_SHARE:
         return Rhythm.OTHER
     return rhythm
-
-
-def _is_mostly_conducted(analysis: Analysis) -> bool:
-    """Otherwise it is not the sinus node that makes the rate fast."""
-    conducted = analysis.beat_marks[[Mark.CONDUCTED_BEAT, Mark.PRE_EXCITED_BEAT]].sum(axis=0)
-    return bool(conducted.mean() >= _LEAST_CONDUCTED_SHARE)
 
 
 def _is_ventricular_tachycardia(analysis: Analysis) -> bool:

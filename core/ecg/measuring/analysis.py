@@ -12,7 +12,7 @@ from patternscreen.core.ecg.measuring.intervals import UsualBeat, usual_beat
 from patternscreen.core.ecg.network import Weights
 from patternscreen.core.ecg.passages import Passage, Trace, find_passages, read_traces
 from patternscreen.core.ecg.recording import Recording
-from patternscreen.core.ecg.waves import WAVE_RATE_HZ
+from patternscreen.core.ecg.waves import WAVE_RATE_HZ, Mark
 
 # A lead is measured when its clarity is at least this share of the best lead's.
 _LEAST_CLARITY_SHARE = 0.1
@@ -54,6 +54,12 @@ class Analysis:
     @cached_property
     def beat_marks(self) -> Floats:
         return np.hstack([beats.marks for beats in self.beats])
+
+    @property
+    def conducted_share(self) -> float:
+        """Of the beats, those that a P wave causes. There must be some beats."""
+        caused = self.beat_marks[[Mark.CONDUCTED_BEAT, Mark.PRE_EXCITED_BEAT]].sum(axis=0)
+        return float(caused.mean())
 
     @cached_property
     def mean_marks(self) -> Floats:

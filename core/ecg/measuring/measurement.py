@@ -9,7 +9,6 @@ from patternscreen.core.ecg.measuring.analysis import Analysis
 from patternscreen.core.ecg.measuring.swings import measure_swings
 from patternscreen.core.ecg.results import Measurements
 from patternscreen.core.ecg.rhythms import Rhythm
-from patternscreen.core.ecg.waves import Mark
 
 # In any one lead a part of the QRS may lie flat, so the wider leads show more of it.
 _QRS_QUANTILE = 0.75
@@ -63,8 +62,7 @@ def _timing(analysis: Analysis) -> Measurements:
 def _has_pr(analysis: Analysis, rhythm: Rhythm) -> bool:
     if rhythm in _WITHOUT_PR or not analysis.beat_marks.size:
         return False
-    caused = analysis.beat_marks[[Mark.CONDUCTED_BEAT, Mark.PRE_EXCITED_BEAT]].sum(axis=0)
-    return rhythm != Rhythm.OTHER or bool(caused.mean() >= _LEAST_CONDUCTED_SHARE)
+    return rhythm != Rhythm.OTHER or analysis.conducted_share >= _LEAST_CONDUCTED_SHARE
 
 
 def _swing_rate_bpm(analysis: Analysis) -> float:
